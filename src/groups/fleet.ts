@@ -1,0 +1,32 @@
+import type { Client } from '../kube/client.js';
+import type { Informer } from '../kube/informer.js';
+import type { Source } from '../kube/source.js';
+import type { Cluster } from '../kube/types.js';
+import type { NodeGroup } from './node-group.js';
+
+/** A physical cluster that this process serves. */
+export interface Host {
+  name: string;
+  /** Calls the host with this service's own credentials, and follows their rotation. */
+  client: Client;
+  source: Source;
+  /** Aborts when this process stops serving the host. */
+  signal: AbortSignal;
+}
+
+/** What every part shares: Karmada's API server, the groups in it, and their hosts. */
+export interface Fleet {
+  karmada: Client;
+  karmadaSource: Source;
+  /** All groups, those of other installations too. */
+  groups: Informer<NodeGroup, NodeGroup>;
+  /** All Clusters, with only `conditions` in their status. */
+  clusters: Informer<Cluster, Cluster>;
+  /** Whether this installation answers for the named host, reachable or not. */
+  isOurs(host: string): boolean;
+  /**
+   * Runs `start` for each host that is served, now or later, and returns a look-up of the results by
+   * host name. All parts' `start`s run in one turn, so the subscriptions that they make share watches.
+   */
+  perHost<T>(start: (host: Host) => T, signal?: AbortSignal): (host: string) => T | undefined;
+}

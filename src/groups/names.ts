@@ -1,0 +1,51 @@
+// Everything here is stored on hosts and in Karmada, so it can never change.
+import { createHash } from 'node:crypto';
+import { labelOf } from '../kube/selectors.js';
+import type { ObjectMeta } from '../kube/types.js';
+
+/** On a group's Cluster: the name of its host. */
+export const HOST_LABEL = 'edgegroups.dev/host';
+/** On a group's Cluster and on all that a group owns: the group's name. */
+export const GROUP_LABEL = 'edgegroups.dev/group';
+/** On a group's namespace on the host: the name that it has inside the group. */
+export const NAMESPACE_ANNOTATION = 'edgegroups.dev/namespace';
+
+const NODE_LABEL_PREFIX = 'group.edgegroups.dev/';
+const MAX_NAMESPACE_LENGTH = 63;
+const HASH_LENGTH = 10;
+
+/** The label that a group's nodes carry, with the value "true". */
+export function nodeLabelOf(group: string): string {
+  return NODE_LABEL_PREFIX + group;
+}
+
+/** The groups that a node's labels, or a pod's nodeSelector, name. */
+export function groupsInLabels(labels: Record<string, string> | undefined): string[] {
+  return Object.entries(labels ?? {})
+    .filter(([key, value]) => key.startsWith(NODE_LABEL_PREFIX) && value === 'true')
+    .map(([key]) => key.slice(NODE_LABEL_PREFIX.length));
+}
+
+export function shortHash(text: string): string {
+  return createHash('sha256').update(text).digest('hex').slice(0, HASH_LENGTH);
+}
+
+/** The host's name for a group's namespace. A group's name holds no "--", so two groups never share one. */
+export function hostNamespaceOf(group: string, namespace: string): string {
+  const name = `${group}--${namespace}`;
+  if (name.length <= MAX_NAMESPACE_LENGTH) return name;
+  return `${name.slice(0, MAX_NAMESPACE_LENGTH - HASH_LENGTH - 1)}-${shortHash(name)}`;
+}
+
+export interface NamespaceOwner {
+  group: string;
+  /** The namespace's name inside the group. */
+  namespace: string;
+}
+
+/** Whose a host's namespace is. Label, annotation and name must agree: a look-alike belongs to nobody. */
+export function ownerOfNamespace({ name, labels, annotations }: ObjectMeta): NamespaceOwner | undefined {
+  const group = labelOf(labels, GROUP_LABEL);
+  const namespace = labelOf(annotations, NAMESPACE_ANNOTATION);
+  return group && namespace && name === hostNamespaceOf(group, namespace) ? { group, namespace } : undefined;
+}

@@ -1,0 +1,216 @@
+import { once } from 'node:events';
+import type { IncomingMessage } from 'node:http';
+import { request } from 'node:https';
+import { isDeepStrictEqual } from 'node:util';
+import { createTransport, type Endpoint, type EndpointProvider, type Transport } from './endpoint.js';
+import { ApiError, hasCode } from './errors.js';
+import { parseJson, stringifyJson } from './json.js';
+import { pathOf, type Address, type Resource } from './resources.js';
+import type { KubeObject, List, Status } from './types.js';
+
+export type Query = Record<string, string | number | boolean | undefined>;
+
+export interface Call {
+  method?: string;
+  path: string;
+  query?: Query;
+  headers?: Record<string, string>;
+  /** Sent as JSON. */
+  body?: unknown;
+  signal?: AbortSignal | undefined;
+  /** Fail when the server is silent for this many milliseconds. */
+  silenceMs?: number;
+}
+
+export interface Selection {
+  namespace?: string | undefined;
+  labelSelector?: string | undefined;
+  fieldSelector?: string | undefined;
+}
+
+export type Named = Address & { name: string };
+
+export const FIELD_MANAGER = 'edgegroups';
+const SILENCE_MS = 30_000;
+// Small enough that one page is parsed and indexed without holding up other work.
+const PAGE_SIZE = 250;
+
+async function readText(response: IncomingMessage): Promise<string> {
+  let text = '';
+  for await (const chunk of response.setEncoding('utf8')) text += chunk as string;
+  return text;
+}
+
+async function refusalOf(response: IncomingMessage, { method = 'GET', path }: Call): Promise<ApiError> {
+  const { statusCode = 0, headers } = response;
+  const text = await readText(response);
+  const status = headers['content-type']?.startsWith('application/json') ? (parseJson(text) as Status) : {};
+  const message = status.message ?? `${method} ${path}: ${statusCode} ${text.slice(0, 200).trim()}`;
+  return new ApiError(statusCode, message, status);
+}
+
+function targetOf({ path, query = {} }: Call): string {
+  const search = new URLSearchParams();
+  for (const [key, value] of Object.entries(query)) if (value !== undefined) search.set(key, String(value));
+  return search.size > 0 ? `${path}?${search.toString()}` : path;
+}
+
+/** Plain JSON over kept-alive connections. client-node's own calls drop unknown fields and reconnect each time. */
+export class Client {
+  #current?: { endpoint: Endpoint; transport: Transport };
+
+  constructor(
+    readonly endpoint: EndpointProvider,
+    private readonly onAnswer?: (method: string, code: number) => void,
+  ) {}
+
+  /** Sends a call and returns the unread answer. Throws an ApiError unless it is a success. */
+  async open(call: Call): Promise<IncomingMessage> {
+    const { method = 'GET', silenceMs = SILENCE_MS } = call;
+    const endpoint = await this.endpoint();
+    const { pathPrefix, ...transport } = this.#transportTo(endpoint);
+    const headers = {
+      accept: 'application/json',
+      'content-type': 'application/json',
+      'user-agent': FIELD_MANAGER,
+    };
+    const body = call.body === undefined ? undefined : Buffer.from(stringifyJson(call.body));
+    const outgoing = request({
+      ...transport,
+      method,
+      path: pathPrefix + targetOf(call),
+      headers: {
+        ...headers,
+        ...(body && { 'content-length': body.length }),
+        ...endpoint.headers,
+        ...call.headers,
+      },
+      signal: call.signal,
+      timeout: silenceMs,
+    });
+    let underWay: { destroy(error: Error): unknown } = outgoing;
+    outgoing.on('timeout', () => {
+      underWay.destroy(new Error(`${endpoint.route.server} was silent for ${silenceMs / 1000} s`));
+    });
+    // Once the answer has begun, a failure reaches whoever reads it.
+    outgoing.on('error', () => undefined).end(body);
+    const [response] = (await once(outgoing, 'response')) as [IncomingMessage];
+    underWay = response;
+    const code = response.statusCode ?? 0;
+    this.onAnswer?.(method, code);
+    if (code >= 300) throw await refusalOf(response, call);
+    return response;
+  }
+
+  async text(call: Call): Promise<string> {
+    return readText(await this.open(call));
+  }
+
+  async json<T>(call: Call): Promise<T> {
+    return parseJson(await this.text(call)) as T;
+  }
+
+  get<T>(of: Resource<T>, address: Named, signal?: AbortSignal): Promise<T> {
+    return this.json({ path: pathOf(of, address), signal });
+  }
+
+  /** Like get, but undefined if there is no such object. */
+  find<T>(of: Resource<T>, address: Named, signal?: AbortSignal): Promise<T | undefined> {
+    return orAbsent(this.get(of, address, signal));
+  }
+
+  /** One consistent list, a page at a time. Each item has its apiVersion and kind. */
+  async *pages<T extends KubeObject>(
+    of: Resource<T>,
+    { namespace, labelSelector, fieldSelector }: Selection = {},
+    signal?: AbortSignal,
+  ): AsyncGenerator<List<T>> {
+    const path = pathOf(of, { namespace });
+    let next: string | undefined;
+    do {
+      const query = { labelSelector, fieldSelector, limit: PAGE_SIZE, continue: next };
+      const page = await this.json<Omit<List<T>, 'items'> & { items: T[] | null }>({ path, query, signal });
+      const items = (page.items ?? []).map((item) => ({ kind: of.kind, apiVersion: of.apiVersion, ...item }));
+      yield { ...page, items };
+      next = page.metadata.continue;
+    } while (next);
+  }
+
+  async list<T extends KubeObject>(
+    of: Resource<T>,
+    selection?: Selection,
+    signal?: AbortSignal,
+  ): Promise<T[]> {
+    const items: T[][] = [];
+    for await (const page of this.pages(of, selection, signal)) items.push(page.items);
+    return items.flat();
+  }
+
+  create<T extends KubeObject>(of: Resource<T>, object: T): Promise<T> {
+    const path = pathOf(of, { namespace: object.metadata.namespace });
+    return this.json({ method: 'POST', path, body: typed(of, object) });
+  }
+
+  update<T extends KubeObject>(of: Resource<T>, object: T, subresource?: string): Promise<T> {
+    const path = pathOf(of, { ...object.metadata, subresource });
+    return this.json({ method: 'PUT', path, body: typed(of, object) });
+  }
+
+  /** Server-side apply, taking over any field that another manager holds. */
+  apply<T extends KubeObject>(of: Resource<T>, object: T, subresource?: string): Promise<T> {
+    return this.json({
+      method: 'PATCH',
+      path: pathOf(of, { ...object.metadata, subresource }),
+      query: { fieldManager: FIELD_MANAGER, force: true },
+      headers: { 'content-type': 'application/apply-patch+yaml' },
+      body: typed(of, object),
+    });
+  }
+
+  /** A JSON Patch if `patch` is an array, else a merge patch. */
+  patch<T>(of: Resource<T>, address: Named, patch: object): Promise<T> {
+    const type = Array.isArray(patch) ? 'application/json-patch+json' : 'application/merge-patch+json';
+    return this.json({
+      method: 'PATCH',
+      path: pathOf(of, address),
+      headers: { 'content-type': type },
+      body: patch,
+    });
+  }
+
+  /** Deletes an object if it is there. Given a uid, it deletes that object and no successor. */
+  async remove(of: Resource<unknown>, address: Named & { uid?: string | undefined }): Promise<void> {
+    const body = { preconditions: { uid: address.uid }, propagationPolicy: 'Background' };
+    await orAbsent(this.text({ method: 'DELETE', path: pathOf(of, address), body }));
+  }
+
+  close(): void {
+    this.#current?.transport.agent.destroy();
+  }
+
+  #transportTo(endpoint: Endpoint): Transport {
+    const known = this.#current;
+    const sameConnections =
+      known &&
+      isDeepStrictEqual(known.endpoint.route, endpoint.route) &&
+      isDeepStrictEqual(known.endpoint.clientCertificate, endpoint.clientCertificate);
+    if (sameConnections) return known.transport;
+    // Calls under way keep the old agent, whose connections close once they are idle.
+    this.#current = { endpoint, transport: createTransport(endpoint.route, endpoint.clientCertificate) };
+    return this.#current.transport;
+  }
+}
+
+function typed<T extends KubeObject>({ apiVersion, kind }: Resource<T>, object: T): T {
+  return { apiVersion, kind, ...object };
+}
+
+/** Turns a 404 into undefined. */
+export async function orAbsent<T>(answer: Promise<T>): Promise<T | undefined> {
+  try {
+    return await answer;
+  } catch (error) {
+    if (hasCode(error, 404)) return undefined;
+    throw error;
+  }
+}

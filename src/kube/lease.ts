@@ -1,0 +1,108 @@
+import type { V1Lease } from '@kubernetes/client-node';
+import type { Logger } from 'pino';
+import type { Client } from './client.js';
+import { hasCode, messageOf } from './errors.js';
+import { resource } from './resources.js';
+import type { Stored } from './types.js';
+import { pause } from './waiting.js';
+
+type Lease = Stored<V1Lease>;
+export const LEASES = resource<Lease>('coordination.k8s.io/v1', 'Lease', 'leases');
+
+export interface Candidacy {
+  namespace: string;
+  name: string;
+  identity: string;
+  /** How long the others wait for a silent leader. It gives up after two thirds of that. Default 15. */
+  leaseSeconds?: number;
+}
+
+/** Takes turns with other replicas at holding a Lease. */
+export class Election {
+  readonly #leaseMs: number;
+  #held: Lease | undefined;
+  // Clocks differ, so a lease expires by how long this process has seen it unchanged.
+  #seen = { resourceVersion: '', at: 0 };
+
+  constructor(
+    private readonly client: Client,
+    private readonly candidacy: Candidacy,
+    private readonly log: Logger,
+  ) {
+    this.#leaseMs = (candidacy.leaseSeconds ?? 15) * 1000;
+  }
+
+  /** Runs `lead` once for each term as leader, until `stop`. `lead` must return once its signal aborts. */
+  async run(lead: (term: AbortSignal) => Promise<void>, stop: AbortSignal): Promise<void> {
+    while (!stop.aborted) {
+      if (await this.#claim()) await this.#serveTerm(lead, stop);
+      await pause(this.#leaseMs / 8, stop);
+    }
+  }
+
+  async #serveTerm(lead: (term: AbortSignal) => Promise<void>, stop: AbortSignal): Promise<void> {
+    this.log.info('became the leader');
+    const term = new AbortController();
+    const end = (): void => term.abort();
+    const deadline = setTimeout(end, (this.#leaseMs * 2) / 3);
+    stop.addEventListener('abort', end);
+    if (stop.aborted) end();
+    const leading = lead(term.signal)
+      .catch((error: unknown) => this.log.error({ error: messageOf(error) }, 'the controller failed'))
+      .finally(end);
+    while (!term.signal.aborted) {
+      if (await this.#claim()) deadline.refresh();
+      await pause(this.#leaseMs / 8, term.signal);
+    }
+    clearTimeout(deadline);
+    stop.removeEventListener('abort', end);
+    await leading;
+    await this.#release();
+    this.log.info('no longer the leader');
+  }
+
+  async #claim(): Promise<boolean> {
+    const { namespace, name } = this.candidacy;
+    try {
+      const lease = this.#held ?? (await this.client.find(LEASES, { namespace, name }));
+      this.#held = undefined;
+      if (lease && !this.#isFree(lease)) return false;
+      this.#held = lease
+        ? await this.client.update(LEASES, this.#claimed(lease))
+        : await this.client.create(LEASES, this.#claimed({ metadata: { namespace, name } }));
+      return true;
+    } catch (error) {
+      if (!hasCode(error, 409)) this.log.warn({ error: messageOf(error) }, 'could not claim the Lease');
+      return false;
+    }
+  }
+
+  #isFree({ metadata: { resourceVersion = '' }, spec }: Lease): boolean {
+    if (!spec?.holderIdentity || spec.holderIdentity === this.candidacy.identity) return true;
+    if (resourceVersion !== this.#seen.resourceVersion)
+      this.#seen = { resourceVersion, at: performance.now() };
+    return performance.now() - this.#seen.at > (spec.leaseDurationSeconds ?? 0) * 1000;
+  }
+
+  #claimed(lease: Lease): Lease {
+    const { identity } = this.candidacy;
+    // A MicroTime has six digits after the second.
+    const now = new Date().toISOString().replace('Z', '000Z');
+    const takeover = lease.spec?.holderIdentity !== identity && {
+      acquireTime: now,
+      leaseTransitions: (lease.spec?.leaseTransitions ?? -1) + 1,
+    };
+    const renewal = { holderIdentity: identity, renewTime: now, leaseDurationSeconds: this.#leaseMs / 1000 };
+    return { ...lease, spec: { ...lease.spec, ...takeover, ...renewal } };
+  }
+
+  /** Spares the next leader the wait. If it fails, the lease simply expires. */
+  async #release(): Promise<void> {
+    const lease = this.#held;
+    this.#held = undefined;
+    if (!lease) return;
+    await this.client
+      .update(LEASES, { ...lease, spec: { ...lease.spec, holderIdentity: '' } })
+      .catch(() => undefined);
+  }
+}

@@ -1,0 +1,114 @@
+import type { Client, Selection } from './client.js';
+import { ApiError, hasCode } from './errors.js';
+import { parseJson } from './json.js';
+import { pathOf, type Resource } from './resources.js';
+import type { ChangeType, Sink, Subscription } from './source.js';
+import type { KubeObject, Status } from './types.js';
+import { backoffMs, pause } from './waiting.js';
+
+type WatchEvent<T> = { type: ChangeType | 'BOOKMARK'; object: T } | { type: 'ERROR'; object: Status };
+
+export interface ListWatchOptions extends Selection {
+  /** The server ends each watch after this long, so one that stays silent for longer is dead. Default 30. */
+  watchSeconds?: number | undefined;
+}
+
+// A watch that ends sooner than this counts as a failure, or a proxy that closes at once would be hammered.
+const SHORTEST_GOOD_WATCH_MS = 1000;
+
+function needsNewList(error: unknown): boolean {
+  // A version from the future means that the server's storage was restored.
+  const fromTheFuture =
+    error instanceof ApiError &&
+    error.status.details?.causes?.some((it) => it.reason === 'ResourceVersionTooLarge');
+  return fromTheFuture === true || hasCode(error, 410);
+}
+
+/** Keeps one sink up to date with one collection, through any failure, until it is stopped. */
+export class ListWatch<T extends KubeObject> implements Subscription {
+  /** True until the first list has ended, well or not. */
+  isLoading = true;
+  #resourceVersion: string | undefined;
+  #heardAt = -Infinity;
+
+  constructor(
+    private readonly client: Client,
+    private readonly of: Resource<T>,
+    private readonly sink: Sink<T>,
+    private readonly options: ListWatchOptions = {},
+  ) {}
+
+  ageMs(): number {
+    return performance.now() - this.#heardAt;
+  }
+
+  async run(signal: AbortSignal): Promise<void> {
+    let failures = 0;
+    while (!signal.aborted) {
+      const lastedWell = await this.#listAndWatchOnce(signal);
+      failures = lastedWell ? 0 : failures + 1;
+      if (failures > 0) await pause(backoffMs(failures - 1, 5000), signal);
+    }
+  }
+
+  async #listAndWatchOnce(signal: AbortSignal): Promise<boolean> {
+    let watchingSince = Infinity;
+    try {
+      this.#resourceVersion ??= await this.#list(signal).finally(() => (this.isLoading = false));
+      watchingSince = performance.now();
+      await this.#watch(signal);
+    } catch (error) {
+      if (needsNewList(error)) this.#resourceVersion = undefined;
+      if (!signal.aborted) this.sink.failed?.(error);
+    }
+    return performance.now() - watchingSince >= SHORTEST_GOOD_WATCH_MS;
+  }
+
+  async #list(signal: AbortSignal): Promise<string> {
+    let resourceVersion = '';
+    this.sink.listStarted();
+    for await (const page of this.client.pages(this.of, this.options, signal)) {
+      for (const item of page.items) this.sink.listed(item);
+      resourceVersion = page.metadata.resourceVersion ?? '';
+    }
+    this.#heardAt = performance.now();
+    this.sink.listEnded(resourceVersion);
+    return resourceVersion;
+  }
+
+  async #watch(signal: AbortSignal): Promise<void> {
+    const { namespace, labelSelector, fieldSelector, watchSeconds = 30 } = this.options;
+    const response = await this.client.open({
+      path: pathOf(this.of, { namespace }),
+      query: {
+        watch: true,
+        allowWatchBookmarks: true,
+        resourceVersion: this.#resourceVersion,
+        timeoutSeconds: watchSeconds,
+        labelSelector,
+        fieldSelector,
+      },
+      silenceMs: watchSeconds * 1250,
+      signal,
+    });
+    let unfinished = '';
+    for await (const chunk of response.setEncoding('utf8') as AsyncIterable<string>) {
+      const lines = chunk.split('\n');
+      lines[0] = unfinished + (lines[0] ?? '');
+      unfinished = lines.pop() ?? '';
+      for (const line of lines) this.#tell(parseJson(line) as WatchEvent<T>);
+    }
+    this.#heardAt = performance.now();
+  }
+
+  #tell(event: WatchEvent<T>): void {
+    if (event.type === 'ERROR') {
+      throw new ApiError(event.object.code ?? 500, event.object.message ?? 'the watch failed', event.object);
+    }
+    const { resourceVersion = '' } = event.object.metadata;
+    if (event.type === 'BOOKMARK') this.sink.bookmark?.(resourceVersion);
+    else this.sink.changed(event.type, event.object);
+    this.#resourceVersion = resourceVersion;
+    this.#heardAt = performance.now();
+  }
+}

@@ -1,0 +1,67 @@
+/** An exact Kubernetes quantity, in billionths, and the notation that it was written in. */
+export interface Quantity {
+  readonly nanos: bigint;
+  readonly notation: 'binary' | 'decimal' | 'exponent';
+}
+
+export type QuantityText = string | number | bigint;
+
+const NANO = 1_000_000_000n;
+const MAX_NANOS = (2n ** 63n - 1n) * NANO;
+const MAX_LENGTH = 64;
+const MAX_EXPONENT = 100;
+const BINARY = ['', 'Ki', 'Mi', 'Gi', 'Ti', 'Pi', 'Ei'];
+const DECIMAL = ['n', 'u', 'm', '', 'k', 'M', 'G', 'T', 'P', 'E'];
+const SYNTAX = /^([+-]?)(?=\.?\d)(\d*)(?:\.(\d*))?(?:([KMGTPE]i)|[eE]([+-]?\d+)|([numkMGTPE]?))$/;
+
+function divideUp(dividend: bigint, divisor: bigint): bigint {
+  return (dividend + divisor - 1n) / divisor;
+}
+
+/** Parses as Kubernetes does: rounds up to a billionth, and caps at 2^63 - 1. Throws on anything else. */
+export function parseQuantity(given: QuantityText): Quantity {
+  const text = String(given).trim();
+  const match = text.length <= MAX_LENGTH && SYNTAX.exec(text);
+  if (!match) throw new Error(`"${text.slice(0, MAX_LENGTH)}" is not a quantity such as 500m or 1.5Gi`);
+  const [, sign, whole = '', fraction = '', binary, exponent, decimal = ''] = match;
+  const power = exponent ? Number(exponent) : DECIMAL.indexOf(decimal) * 3 - 9;
+  if (Math.abs(power) > MAX_EXPONENT) throw new Error(`the exponent of the quantity "${text}" is too large`);
+
+  const digits = BigInt(whole + fraction) << BigInt(10 * BINARY.indexOf(binary ?? ''));
+  const shift = power + 9 - fraction.length;
+  const scale = 10n ** BigInt(Math.abs(shift));
+  const exact = shift >= 0 ? digits * scale : divideUp(digits, scale);
+  const size = exact > MAX_NANOS ? MAX_NANOS : exact;
+  return {
+    nanos: sign === '-' ? -size : size,
+    notation: binary ? 'binary' : exponent ? 'exponent' : 'decimal',
+  };
+}
+
+function factorOut(value: bigint, base: bigint, most: number): [rest: bigint, times: number] {
+  let [rest, times] = [value, 0];
+  for (; times < most && rest % base === 0n; times++) rest /= base;
+  return [rest, times];
+}
+
+/** The canonical spelling, as an API server writes it: 1.5Gi is 1536Mi. */
+export function formatQuantity({ nanos, notation }: Quantity): string {
+  if (nanos === 0n) return '0';
+  const size = nanos < 0n ? -nanos : nanos;
+  if (notation === 'binary' && nanos % NANO === 0n && size >= 1024n * NANO) {
+    const [rest, times] = factorOut(nanos / NANO, 1024n, BINARY.length - 1);
+    return `${String(rest)}${BINARY[times] ?? ''}`;
+  }
+  const [rest, times] = factorOut(nanos, 1000n, DECIMAL.length - 1);
+  const power = times * 3 - 9;
+  return `${String(rest)}${notation === 'exponent' && power !== 0 ? `e${power}` : (DECIMAL[times] ?? '')}`;
+}
+
+export function addQuantities(a: Quantity, b: Quantity): Quantity {
+  return { nanos: a.nanos + b.nanos, notation: a.nanos === 0n ? b.notation : a.notation };
+}
+
+/** The number that kube-scheduler counts with: millicores of CPU, whole units of all else, rounded up. */
+export function amountOf(resourceName: string, { nanos }: Quantity): number {
+  return Number(divideUp(nanos, resourceName === 'cpu' ? NANO / 1000n : NANO));
+}

@@ -1,0 +1,50 @@
+import type { Cluster, KubeObject, Namespace, Node, Pod, Secret, Service } from './types.js';
+
+/** A collection in a Kubernetes API. `T` is the type of its objects. */
+export interface Resource<T = KubeObject> {
+  apiVersion: string;
+  kind: string;
+  plural: string;
+  /** Never set: it only carries `T`. */
+  readonly objectType?: T;
+}
+
+export interface Address {
+  namespace?: string | undefined;
+  name?: string | undefined;
+  subresource?: string | undefined;
+}
+
+export function resource<T = KubeObject>(apiVersion: string, kind: string, plural: string): Resource<T> {
+  return { apiVersion, kind, plural };
+}
+
+export const NAMESPACES = resource<Namespace>('v1', 'Namespace', 'namespaces');
+export const NODES = resource<Node>('v1', 'Node', 'nodes');
+export const PODS = resource<Pod>('v1', 'Pod', 'pods');
+export const SECRETS = resource<Secret>('v1', 'Secret', 'secrets');
+export const SERVICES = resource<Service>('v1', 'Service', 'services');
+export const CLUSTERS = resource<Cluster>('cluster.karmada.io/v1alpha1', 'Cluster', 'clusters');
+
+/** Joins segments into a URL path in which each stays one segment, whatever it holds. */
+export function joinPath(segments: readonly string[]): string {
+  const bad = segments.find((segment) => segment === '' || segment === '.' || segment === '..');
+  if (bad !== undefined) throw new Error(`"${bad}" cannot be part of an API path`);
+  return `/${segments.map(encodeURIComponent).join('/')}`;
+}
+
+export function apiVersionSegments(apiVersion: string): string[] {
+  const parts = apiVersion.split('/');
+  return [parts.length === 1 ? 'api' : 'apis', ...parts];
+}
+
+export function pathOf(of: Resource<unknown>, { namespace, name, subresource }: Address = {}): string {
+  const scope = namespace ? ['namespaces', namespace] : [];
+  const segments = [...apiVersionSegments(of.apiVersion), ...scope, of.plural, name, subresource];
+  return joinPath(segments.filter((segment) => segment !== undefined));
+}
+
+/** `namespace/name`, or the bare name of a cluster-scoped object. */
+export function keyOf({ namespace, name }: { namespace?: string | undefined; name: string }): string {
+  return namespace ? `${namespace}/${name}` : name;
+}

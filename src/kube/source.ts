@@ -1,0 +1,36 @@
+import type { Selection } from './client.js';
+import type { Resource } from './resources.js';
+import type { KubeObject } from './types.js';
+
+export type ChangeType = 'ADDED' | 'MODIFIED' | 'DELETED';
+
+/**
+ * Receives a collection: first a list, then every change after it, in order. A new list can start at
+ * any time, even before the last has ended; changes since the last one that was told are then unknown.
+ * Sinks share the objects, so none may alter them.
+ */
+export interface Sink<T> {
+  listStarted(): void;
+  listed(object: T): void;
+  listEnded(resourceVersion: string): void;
+  changed(type: ChangeType, object: T): void;
+  /** Every change up to this version has been told. */
+  bookmark?(resourceVersion: string): void;
+  /** A list or watch failed, and will be tried again. */
+  failed?(error: unknown): void;
+}
+
+export interface Subscription {
+  /** How long ago the API server was last known to have nothing more to tell. Infinity before the first list. */
+  ageMs(): number;
+}
+
+export interface SubscribeOptions extends Selection {
+  /** Ends the subscription. */
+  signal: AbortSignal;
+}
+
+/** Where objects come from: an API server, or a snapshot. */
+export interface Source {
+  subscribe<T extends KubeObject>(of: Resource<T>, sink: Sink<T>, options: SubscribeOptions): Subscription;
+}

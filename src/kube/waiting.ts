@@ -1,0 +1,34 @@
+import { once } from 'node:events';
+import { setTimeout } from 'node:timers/promises';
+
+/** Waits, but no longer than until the signal aborts. */
+export async function pause(ms: number, signal?: AbortSignal): Promise<void> {
+  await setTimeout(ms, undefined, { signal }).catch(() => undefined);
+}
+
+/** Doubles from 100 ms to `mostMs`, with jitter so that many callers do not return together. */
+export function backoffMs(failures: number, mostMs = 10_000): number {
+  return Math.min(mostMs, 100 * 2 ** failures) * (0.5 + Math.random() / 2);
+}
+
+/** Tries until the work succeeds or the signal aborts. */
+export async function persist(
+  work: () => Promise<unknown>,
+  onFailure: (error: unknown) => void,
+  signal: AbortSignal,
+): Promise<void> {
+  for (let failures = 0; !signal.aborted; failures++) {
+    try {
+      await work();
+      return;
+    } catch (error) {
+      onFailure(error);
+      await pause(backoffMs(failures), signal);
+    }
+  }
+}
+
+/** Settles when the signal aborts, at once if it already has. */
+export async function aborted(signal: AbortSignal): Promise<void> {
+  if (!signal.aborted) await once(signal, 'abort');
+}
