@@ -1,0 +1,55 @@
+import { randomUUID } from 'node:crypto';
+import { hostname } from 'node:os';
+import { Gauge } from 'prom-client';
+import { createController, type ControllerSettings } from '../controller/controller.js';
+import { applyCrds, httpsUrl, installationName, registerHooks } from '../controller/install.js';
+import { messageOf } from '../kube/errors.js';
+import { Election } from '../kube/lease.js';
+import { aborted, persist } from '../kube/waiting.js';
+
+export interface LeaderSettings extends ControllerSettings {
+  hosts?: string;
+  webhookPort: number;
+  /** Settles once this replica takes traffic. */
+  whenReady: Promise<void>;
+}
+
+/** Stands for election. As leader: installs webhook-config/, and runs the controller. */
+export async function runForLeader(settings: LeaderSettings, stop: AbortSignal): Promise<void> {
+  const { fleet, log, registry, ca, namespace } = settings;
+  const name = installationName(settings);
+  const reconcile = createController(settings);
+  const isLeader = new Gauge({
+    name: 'edgegroups_leader',
+    help: '1 on the replica that runs the controller.',
+    registers: [registry],
+  });
+  const complain = (error: unknown): void =>
+    log.warn({ error: messageOf(error) }, 'could not apply webhook-config');
+
+  async function keepHooksRegistered(term: AbortSignal): Promise<void> {
+    // Karmada cannot reach an installation inside an edge cluster, and an unreachable hook stalls every cluster.
+    if (settings.localHost !== undefined) return;
+    const url = `${httpsUrl(settings.advertiseHost, settings.webhookPort)}/interpret`;
+    const register = (): Promise<void> =>
+      persist(() => registerHooks(fleet.karmada, name, url, ca.current()), complain, term);
+    ca.onChange(() => void register(), term);
+    await register();
+  }
+
+  async function lead(term: AbortSignal): Promise<void> {
+    isLeader.set(1);
+    try {
+      await persist(() => applyCrds(fleet.karmada), complain, term);
+      await Promise.race([settings.whenReady, aborted(term)]);
+      if (!term.aborted) await Promise.all([keepHooksRegistered(term), reconcile(term)]);
+    } finally {
+      isLeader.set(0);
+    }
+  }
+
+  await new Election(fleet.karmada, { namespace, name, identity: `${hostname()}_${randomUUID()}` }, log).run(
+    lead,
+    stop,
+  );
+}

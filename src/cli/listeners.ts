@@ -1,0 +1,93 @@
+import { once } from 'node:events';
+import * as http from 'node:http';
+import * as https from 'node:https';
+import type { AddressInfo, Server } from 'node:net';
+import * as tls from 'node:tls';
+import { promisify } from 'node:util';
+import { ServerCredentials, type Server as GrpcServer } from '@grpc/grpc-js';
+import type { Certificates } from './certificates.js';
+
+export interface Listener {
+  port: number;
+  /** Stops accepting, and settles when the calls under way have ended. */
+  drain(): Promise<void>;
+}
+
+export interface Binding {
+  host: string;
+  port: number;
+}
+
+// Karmada holds about one connection per group and watched kind: 1,000 groups with 30 kinds.
+const MAX_CONNECTIONS = 32_768;
+// For each of the TLS handshake, the headers and the body. Karmada calls from within its own cluster.
+const SLOW_CLIENT_MS = 10_000;
+
+const HTTP_LIMITS = {
+  headersTimeout: SLOW_CLIENT_MS,
+  requestTimeout: SLOW_CLIENT_MS,
+  connectionsCheckingInterval: 500,
+  // Longer than the 90 s for which a Go client keeps an idle connection, so that it is the one to close.
+  keepAliveTimeout: 95_000,
+};
+
+async function listen(server: Server, binding: Binding): Promise<number> {
+  server.maxConnections = MAX_CONNECTIONS;
+  await once(server.listen({ ...binding, backlog: 4096 }), 'listening');
+  return (server.address() as AddressInfo).port;
+}
+
+export async function listenHttp(server: http.Server, binding: Binding): Promise<Listener> {
+  return {
+    port: await listen(server, binding),
+    async drain() {
+      // close() drops only the connections that are idle at that moment.
+      const sweep = setInterval(() => server.closeIdleConnections(), 100);
+      await once(server.close(), 'close');
+      clearInterval(sweep);
+    },
+  };
+}
+
+export function plainServer(handler: http.RequestListener): http.Server {
+  return http.createServer(HTTP_LIMITS, handler);
+}
+
+export function secureServer(certificates: Certificates, handler: http.RequestListener): https.Server {
+  const identity = (): tls.SecureContextOptions => ({ ...certificates.current, ca: undefined });
+  const server = https.createServer(
+    { ...HTTP_LIMITS, ...identity(), handshakeTimeout: SLOW_CLIENT_MS },
+    handler,
+  );
+  certificates.on('change', () => server.setSecureContext(identity()));
+  return server;
+}
+
+/** Serves gRPC to callers with a certificate from our CA. TLS ends here, so it rotates as on the other ports. */
+export async function listenGrpc(
+  grpc: GrpcServer,
+  certificates: Certificates,
+  binding: Binding,
+): Promise<Listener> {
+  const injector = grpc.createConnectionInjector(ServerCredentials.createInsecure());
+  const server = tls.createServer(
+    {
+      ...certificates.current,
+      requestCert: true,
+      rejectUnauthorized: true,
+      ALPNProtocols: ['h2'],
+      handshakeTimeout: SLOW_CLIENT_MS,
+      noDelay: true,
+    },
+    (socket) => injector.injectConnection(socket),
+  );
+  server.on('tlsClientError', (_error, socket) => socket.destroy());
+  certificates.on('change', () => server.setSecureContext(certificates.current));
+  return {
+    port: await listen(server, binding),
+    async drain() {
+      server.close();
+      await promisify(grpc.tryShutdown.bind(grpc))();
+    },
+  };
+}

@@ -1,0 +1,21 @@
+import { stringify } from 'yaml';
+
+export interface OutputChoice {
+  output?: 'json' | 'yaml';
+}
+
+/** Lines up columns as kubectl does. */
+export function table(rows: readonly (readonly (string | number)[])[]): string {
+  const widths: number[] = [];
+  for (const row of rows)
+    row.forEach((cell, i) => (widths[i] = Math.max(widths[i] ?? 0, String(cell).length)));
+  const pad = (cell: string | number, i: number): string => String(cell).padEnd(widths[i] ?? 0);
+  return rows.map((row) => row.map(pad).join('   ').trimEnd()).join('\n');
+}
+
+/** Prints data in the format that -o asks for, or else for people. */
+export function print<T>(data: T, { output }: OutputChoice, forPeople: (data: T) => string): void {
+  if (output === 'json') console.log(JSON.stringify(data, undefined, 2));
+  else if (output === 'yaml') console.log(stringify(data, { version: '1.1' }).trimEnd());
+  else console.log(forPeople(data));
+}

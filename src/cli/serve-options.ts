@@ -1,0 +1,50 @@
+import { InvalidArgumentError, Option, type Command } from 'commander';
+import type { KubeconfigChoice } from '../kube/kubeconfig.js';
+import { withKubeconfig, withRules } from './options.js';
+
+export interface ServeOptions extends KubeconfigChoice {
+  snapshot?: string;
+  bindAddress: string;
+  advertiseHost?: string;
+  certDir: string;
+  webhookPort: number;
+  estimatorPort: number;
+  gatewayPort: number;
+  metricsPort: number;
+  namespace: string;
+  estimatorServicePrefix: string;
+  estimateAllClusters?: boolean;
+  rule: string[];
+  hosts?: string;
+  localHost?: string;
+  localKubeconfig?: string;
+  logLevel: string;
+}
+
+function port(text: string): number {
+  if (!/^\d{1,5}$/.test(text) || Number(text) > 65_535) throw new InvalidArgumentError('Not a port number.');
+  return Number(text);
+}
+
+export function withServeOptions(command: Command): Command {
+  return withRules(withKubeconfig(command))
+    .addOption(
+      new Option('--snapshot <file>', 'serve the interpreter and estimator from saved objects').conflicts(
+        'kubeconfig',
+      ),
+    )
+    .option('--bind-address <address>', 'address to listen on', '0.0.0.0')
+    .option('--advertise-host <name>', 'name by which Karmada reaches this service')
+    .requiredOption('--cert-dir <dir>', 'folder with tls.crt, tls.key and ca.crt')
+    .option('--webhook-port <port>', 'HTTPS port of the interpreter', port, 8443)
+    .option('--estimator-port <port>', 'gRPC port of the estimator', port, 10352)
+    .option('--gateway-port <port>', 'HTTPS port of the gateway', port, 6443)
+    .option('--metrics-port <port>', 'HTTP port of /metrics, /healthz and /readyz', port, 8080)
+    .option('--namespace <name>', "Karmada's namespace for estimator Services and Leases", 'karmada-system')
+    .option('--estimator-service-prefix <prefix>', "as the scheduler's flag", 'karmada-scheduler-estimator')
+    .option('--estimate-all-clusters', 'replace the stock estimator of every Push cluster')
+    .option('--hosts <selector>', 'serve only hosts whose Cluster has these labels')
+    .option('--local-host <cluster>', 'serve only this host, from inside it and with its own credentials')
+    .option('--local-kubeconfig <file>', "credentials for --local-host (default: the pod's service account)")
+    .addOption(new Option('--log-level <level>').choices(['debug', 'info', 'warn', 'error']).default('info'));
+}

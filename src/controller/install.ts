@@ -1,0 +1,66 @@
+import { readdir, readFile } from 'node:fs/promises';
+import { isIPv6 } from 'node:net';
+import { join } from 'node:path';
+import { parseAllDocuments } from 'yaml';
+import { shortHash } from '../groups/names.js';
+import type { Client } from '../kube/client.js';
+import { packagePath } from '../kube/package.js';
+import { resource } from '../kube/resources.js';
+import type { KubeObject } from '../kube/types.js';
+
+export interface HookConfiguration extends KubeObject {
+  webhooks: {
+    name: string;
+    clientConfig: { url?: string; caBundle?: string };
+    rules?: Record<'operations' | 'apiGroups' | 'apiVersions' | 'kinds', string[]>[];
+  }[];
+}
+
+export const CRDS = resource(
+  'apiextensions.k8s.io/v1',
+  'CustomResourceDefinition',
+  'customresourcedefinitions',
+);
+export const HOOK_CONFIGURATIONS = resource<HookConfiguration>(
+  'config.karmada.io/v1alpha1',
+  'ResourceInterpreterWebhookConfiguration',
+  'resourceinterpreterwebhookconfigurations',
+);
+
+/** The name of an installation's Lease and hook configuration. Shards differ, so that each has its own leader. */
+export function installationName({ hosts, localHost }: { hosts?: string; localHost?: string }): string {
+  if (localHost !== undefined) return `edgegroups-in-${localHost}`;
+  return hosts ? `edgegroups-${shortHash(hosts)}` : 'edgegroups';
+}
+
+export function httpsUrl(host: string, port: number): string {
+  return `https://${isIPv6(host) ? `[${host}]` : host}:${port}`;
+}
+
+/** The objects of one kind in webhook-config/. */
+export async function shipped<T extends KubeObject>(kind: string): Promise<T[]> {
+  const dir = packagePath('webhook-config');
+  const files = (await readdir(dir)).filter((name) => name.endsWith('.yaml'));
+  const texts = await Promise.all(files.map((name) => readFile(join(dir, name), 'utf8')));
+  const objects = texts.flatMap((text) => parseAllDocuments(text).map((document) => document.toJS() as T));
+  return objects.filter((object) => object.kind === kind);
+}
+
+export async function applyCrds(karmada: Client): Promise<void> {
+  for (const crd of await shipped(CRDS.kind)) await karmada.apply(CRDS, crd);
+}
+
+export async function registerHooks(karmada: Client, name: string, url: string, ca: string): Promise<void> {
+  const clientConfig = { url, caBundle: Buffer.from(ca).toString('base64') };
+  for (const { metadata, webhooks } of await shipped<HookConfiguration>(HOOK_CONFIGURATIONS.kind)) {
+    await karmada.apply(HOOK_CONFIGURATIONS, {
+      metadata: { ...metadata, name },
+      webhooks: webhooks.map((webhook) => ({ ...webhook, clientConfig })),
+    });
+  }
+  // A changed --hosts changes the name, and would leave the old registration behind for ever.
+  for (const other of await karmada.list(HOOK_CONFIGURATIONS)) {
+    const isOurs = other.webhooks.every((webhook) => webhook.clientConfig.url === url);
+    if (isOurs && other.metadata.name !== name) await karmada.remove(HOOK_CONFIGURATIONS, other.metadata);
+  }
+}
