@@ -1,9 +1,9 @@
 import { once } from 'node:events';
 import { setTimeout } from 'node:timers/promises';
 
-/** Waits, but no longer than until the signal aborts. */
-export async function pause(ms: number, signal?: AbortSignal): Promise<void> {
-  await setTimeout(ms, undefined, { signal }).catch(() => undefined);
+/** Waits, but no longer than until the signal aborts. Returns false if it has. */
+export function pause(ms: number, signal?: AbortSignal): Promise<boolean> {
+  return setTimeout(ms, true, { signal }).catch(() => false);
 }
 
 /** Doubles from 100 ms to `mostMs`, with jitter so that many callers do not return together. */

@@ -1,0 +1,97 @@
+import type { Logger } from 'pino';
+import type { Fleet, Host } from '../groups/fleet.js';
+import { GROUP_LABEL, shortHash } from '../groups/names.js';
+import { mutatingPolicySpec, POD_POLICY_NAME, validatingPolicySpec } from '../groups/pod-policies.js';
+import { orAbsent, type Client } from '../kube/client.js';
+import { messageOf } from '../kube/errors.js';
+import { NAMESPACES, resource, type Resource } from '../kube/resources.js';
+import type { KubeObject } from '../kube/types.js';
+import { pause } from '../kube/waiting.js';
+
+type WithSpec = KubeObject & { spec: object };
+type Flavour = 'Mutating' | 'Validating';
+
+const API_GROUP = 'admissionregistration.k8s.io';
+const VERSIONS = ['v1', 'v1beta1', 'v1alpha1'];
+const SPEC_HASH = 'edgegroups.dev/spec-hash';
+// Finds a policy that was deleted, or a host that was upgraded, without a watch for each.
+const RECHECK_MS = 60_000;
+const RETRY_MS = 5000;
+const TICK_MS = 250;
+
+/** The policy and binding resources of one flavour, in the newest version that the host serves. */
+async function servedResources(client: Client, flavour: Flavour): Promise<Resource<WithSpec>[]> {
+  const kind = `${flavour}AdmissionPolicy`;
+  for (const apiVersion of VERSIONS.map((version) => `${API_GROUP}/${version}`)) {
+    const served = await orAbsent(
+      client.json<{ resources: { name: string; kind: string }[] }>({ path: `/apis/${apiVersion}` }),
+    );
+    const found = [kind, `${kind}Binding`].flatMap(
+      (wanted) => served?.resources.find((it) => it.kind === wanted && !it.name.includes('/')) ?? [],
+    );
+    if (found.length === 2) return found.map((it) => resource(apiVersion, it.kind, it.name));
+  }
+  return [];
+}
+
+async function ensure(client: Client, of: Resource<WithSpec>, spec: object): Promise<void> {
+  const hash = shortHash(JSON.stringify(spec));
+  const existing = await client.find(of, { name: POD_POLICY_NAME });
+  if (existing?.metadata.annotations?.[SPEC_HASH] === hash) return;
+  await client.apply(of, { metadata: { name: POD_POLICY_NAME, annotations: { [SPEC_HASH]: hash } }, spec });
+}
+
+/** Returns whether the host has policies of this flavour. */
+async function install(client: Client, flavour: Flavour, spec: object): Promise<boolean> {
+  const [policies, bindings] = await servedResources(client, flavour);
+  if (!policies || !bindings) return false;
+  await ensure(client, policies, spec);
+  const actions = flavour === 'Validating' && { validationActions: ['Deny'] };
+  await ensure(client, bindings, { policyName: POD_POLICY_NAME, ...actions });
+  return true;
+}
+
+/** Takes the policies off a host that has no group's namespace left. */
+export async function removeUnusedPodPolicies(client: Client): Promise<void> {
+  if ((await client.list(NAMESPACES, { labelSelector: GROUP_LABEL })).length > 0) return;
+  for (const flavour of ['Validating', 'Mutating'] as const) {
+    for (const of of await servedResources(client, flavour))
+      await client.remove(of, { name: POD_POLICY_NAME });
+  }
+}
+
+async function keepOnHost(fleet: Fleet, host: Host, log: Logger, term: AbortSignal): Promise<void> {
+  let dueAt = 0;
+  const stop = new AbortController();
+  fleet.groups.onChange((previous, current) => {
+    if (current?.spec.cluster === host.name && previous?.metadata.generation !== current.metadata.generation)
+      dueAt = 0;
+  }, stop.signal);
+  while ((await pause(TICK_MS, term)) && !host.signal.aborted) {
+    if (performance.now() < dueAt) continue;
+    dueAt = performance.now() + RECHECK_MS;
+    const groups = [...fleet.groups.values()].filter(({ spec }) => spec.cluster === host.name);
+    if (groups.every(({ metadata }) => metadata.deletionTimestamp)) continue;
+    const tolerating = groups.map(({ metadata, spec }) => ({
+      name: metadata.name,
+      tolerations: spec.tolerations ?? [],
+    }));
+    try {
+      await install(host.client, 'Mutating', mutatingPolicySpec(tolerating));
+      if (!(await install(host.client, 'Validating', validatingPolicySpec()))) {
+        log.error(
+          'the host has no admission policies (Kubernetes 1.30), so pods that operators build are not pinned',
+        );
+      }
+    } catch (error) {
+      dueAt = Math.min(dueAt, performance.now() + RETRY_MS);
+      log.warn({ error: messageOf(error) }, 'could not install the admission policies');
+    }
+  }
+  stop.abort();
+}
+
+/** Keeps the pod policies on each host that has groups, for one term as leader. */
+export function keepPodPolicies(fleet: Fleet, log: Logger, term: AbortSignal): void {
+  fleet.perHost((host) => keepOnHost(fleet, host, log.child({ host: host.name }), term), term);
+}

@@ -1,0 +1,95 @@
+import { PODS } from '../../src/kube/resources.js';
+import { removeUnusedPodPolicies } from '../../src/controller/admission-policies.js';
+import { registerHost } from '../harness/bare-karmada.js';
+import { ControlPlane } from '../harness/control-plane.js';
+import { eventually } from '../harness/eventually.js';
+import { Lab } from '../harness/lab.js';
+import { namespace, nodeGroup } from '../harness/manifests.js';
+import { testWith } from '../harness/real-test.js';
+
+const test = testWith();
+const STAY = { key: 'node.kubernetes.io/unreachable', operator: 'Exists', effect: 'NoExecute' };
+const ODD = { key: 'site', operator: 'Equal', value: 'a', effect: 'NoExecute', tolerationSeconds: 7 };
+let lab: Lab;
+let mutating: ControlPlane;
+
+const owned = (group: string) =>
+  namespace(`${group}--shop`, {
+    labels: { 'edgegroups.dev/group': group },
+    annotations: { 'edgegroups.dev/namespace': 'shop' },
+  });
+
+const createPod = (host: ControlPlane, namespace: string, spec = {}) =>
+  host.client.create(PODS, {
+    metadata: { namespace, generateName: 'built-', name: undefined },
+    spec: { containers: [{ name: 'app', image: 'app' }], ...spec },
+  });
+
+test.before(async () => {
+  lab = await Lab.bare();
+  mutating = await ControlPlane.start(lab.sandbox, 'newer', {
+    apiServerFlags: {
+      'feature-gates': 'MutatingAdmissionPolicy=true',
+      'runtime-config': 'admissionregistration.k8s.io/v1beta1=true',
+    },
+  });
+  await registerHost(lab.karmada, 'newer', mutating.url, await mutating.tokenFor('karmada', 'cluster-admin'));
+  await lab.karmada.apply(
+    nodeGroup('beijing'),
+    nodeGroup('oslo', { cluster: 'newer', tolerations: [STAY, ODD] }),
+    nodeGroup('rome', { cluster: 'newer' }),
+  );
+  await lab.host.apply(
+    owned('beijing'),
+    namespace('theirs', { labels: { 'edgegroups.dev/group': 'beijing' } }),
+  );
+  await mutating.apply(owned('oslo'), owned('rome'));
+  await eventually('the refusal', () => createPod(lab.host, 'beijing--shop').then(() => false, Boolean));
+  await eventually(
+    'the mutation',
+    async () => (await createPod(mutating, 'oslo--shop')).spec.tolerations.length > 2,
+  );
+  await lab.service.daemon.stop();
+});
+test.after.always(() => lab?.stop());
+
+test('without mutating policies, an unpinned pod is refused with the cure', async (t) => {
+  for (const nodeSelector of [
+    undefined,
+    { 'group.edgegroups.dev/other': 'true' },
+    { 'group.edgegroups.dev/beijing': 'no' },
+  ]) {
+    await t.throwsAsync(createPod(lab.host, 'beijing--shop', { nodeSelector }), {
+      message: /add "group.edgegroups.dev\/beijing: 'true'" to the pod's nodeSelector/,
+    });
+  }
+});
+
+test('a pinned pod, and one in a namespace that is not a group’s, is left alone', async (t) => {
+  const nodeSelector = { 'group.edgegroups.dev/beijing': 'true' };
+  t.deepEqual((await createPod(lab.host, 'beijing--shop', { nodeSelector })).spec.nodeSelector, nodeSelector);
+  t.is((await createPod(lab.host, 'theirs')).spec.nodeSelector, undefined);
+  t.is((await createPod(mutating, 'default')).spec.nodeSelector, undefined);
+});
+
+test('with mutating policies, a pod gets its group’s label and tolerations while this service is down', async (t) => {
+  const { spec } = await createPod(mutating, 'oslo--shop', { nodeSelector: { arch: 'arm64' } });
+  t.deepEqual(spec.nodeSelector, { arch: 'arm64', 'group.edgegroups.dev/oslo': 'true' });
+  t.deepEqual(spec.tolerations.slice(0, 2), [STAY, ODD]);
+  t.is(spec.tolerations.length, 4);
+  const plain = await createPod(mutating, 'rome--shop');
+  t.deepEqual(plain.spec.nodeSelector, { 'group.edgegroups.dev/rome': 'true' });
+  t.is(plain.spec.tolerations.length, 2);
+});
+
+test('a pod that the gateway pinned gets no second set of tolerations', async (t) => {
+  const { spec } = await createPod(mutating, 'oslo--shop', {
+    nodeSelector: { 'group.edgegroups.dev/oslo': 'true' },
+  });
+  t.false(spec.tolerations.some(({ key }) => key === 'site'));
+});
+
+test('the policies stay while any group’s namespace does', async (t) => {
+  await removeUnusedPodPolicies(mutating.client);
+  t.is((await mutating.get('mutatingadmissionpolicies,validatingadmissionpolicybindings')).items.length, 2);
+});
