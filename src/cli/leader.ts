@@ -2,8 +2,9 @@ import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
 import { Gauge } from 'prom-client';
 import { createController, type ControllerSettings } from '../controller/controller.js';
-import { applyCrds, httpsUrl, installationName, registerHooks } from '../controller/install.js';
-import { messageOf } from '../kube/errors.js';
+import { keepPodPolicies } from '../controller/admission-policies.js';
+import { applyAccess, applyCrds, httpsUrl, installationName, registerHooks } from '../controller/install.js';
+import { hasCode, messageOf } from '../kube/errors.js';
 import { Election } from '../kube/lease.js';
 import { aborted, persist } from '../kube/waiting.js';
 
@@ -27,6 +28,14 @@ export async function runForLeader(settings: LeaderSettings, stop: AbortSignal):
   const complain = (error: unknown): void =>
     log.warn({ error: messageOf(error) }, 'could not apply webhook-config');
 
+  async function install(): Promise<void> {
+    await applyCrds(fleet.karmada);
+    await applyAccess(fleet.karmada, namespace).catch((error: unknown) => {
+      // The account that it describes may not change its own rights: `edgegroups credentials` has applied them.
+      if (!hasCode(error, 403)) throw error;
+    });
+  }
+
   async function keepHooksRegistered(term: AbortSignal): Promise<void> {
     // Karmada cannot reach an installation inside an edge cluster, and an unreachable hook stalls every cluster.
     if (settings.localHost !== undefined) return;
@@ -40,9 +49,11 @@ export async function runForLeader(settings: LeaderSettings, stop: AbortSignal):
   async function lead(term: AbortSignal): Promise<void> {
     isLeader.set(1);
     try {
-      await persist(() => applyCrds(fleet.karmada), complain, term);
+      await persist(install, complain, term);
       await Promise.race([settings.whenReady, aborted(term)]);
-      if (!term.aborted) await Promise.all([keepHooksRegistered(term), reconcile(term)]);
+      if (term.aborted) return;
+      keepPodPolicies(fleet, log, term);
+      await Promise.all([keepHooksRegistered(term), reconcile(term)]);
     } finally {
       isLeader.set(0);
     }

@@ -4,9 +4,11 @@ import { readFileSync } from 'node:fs';
 import { Command } from 'commander';
 import { messageOf } from '../kube/errors.js';
 import { packagePath } from '../kube/package.js';
+import type { CredentialsOptions } from './credentials.js';
 import type { DescribeOptions } from './describe.js';
+import type { DoctorOptions } from './doctor/doctor.js';
 import type { EstimateOptions } from './estimate.js';
-import { withKubeconfig, withOutput, withRules } from './options.js';
+import { withEstimatorNaming, withKubeconfig, withNamespace, withOutput, withRules } from './options.js';
 import { withServeOptions, type ServeOptions } from './serve-options.js';
 
 const { version, description } = JSON.parse(readFileSync(packagePath('package.json'), 'utf8')) as {
@@ -15,45 +17,76 @@ const { version, description } = JSON.parse(readFileSync(packagePath('package.js
 };
 const program = new Command('edgegroups').description(description).version(version);
 
-function command(name: string, summary: string, examples: string[]): Command {
+function command(
+  name: string,
+  summary: string,
+  examples: string[],
+  ...options: ((it: Command) => Command)[]
+): Command {
   const lines = examples.map((example) => `  ${example}`).join('\n');
-  return program.command(name).description(summary).addHelpText('after', `\nExamples:\n${lines}`);
+  const bare = program.command(name).description(summary).addHelpText('after', `\nExamples:\n${lines}`);
+  return options.reduce((it, add) => add(it), bare);
 }
 
-withServeOptions(
-  command('serve', 'run the interpreter, estimator, gateway and controller', [
+command(
+  'serve',
+  'run the interpreter, estimator, gateway and controller',
+  [
     'edgegroups serve --kubeconfig karmada.conf --cert-dir pki --advertise-host edgegroups.karmada-system.svc',
     'edgegroups serve --snapshot fleet.yaml --cert-dir pki --bind-address 127.0.0.1',
-  ]),
+  ],
+  withServeOptions,
 ).action(async (options: ServeOptions) => (await import('./serve.js')).serveUntilSignal(options));
 
-withOutput(
-  withRules(
-    withKubeconfig(
-      command('estimate', 'show how many replicas of a workload fit in each group, and what limits them', [
-        'edgegroups estimate -f app.yaml',
-        'kubectl get deployment web -o yaml | edgegroups estimate -f - --snapshot fleet.yaml -o json',
-      ]),
-    ),
-  ),
+command(
+  'estimate',
+  'show how many replicas of a workload fit in each group, and what limits them',
+  [
+    'edgegroups estimate -f app.yaml',
+    'kubectl get deployment web -o yaml | edgegroups estimate -f - --snapshot fleet.yaml -o json',
+  ],
+  withKubeconfig,
+  withOutput,
+  withRules,
 )
   .requiredOption('-f, --filename <file>', 'file with the workload, or - for standard input')
   .option('-n, --namespace <name>', 'namespace of a workload that names none')
   .option('--snapshot <file>', 'answer from saved objects')
   .action(async (options: EstimateOptions) => (await import('./estimate.js')).estimate(options));
 
-withOutput(
-  withKubeconfig(
-    command('describe', "show a group's nodes, workloads, troubles and overrides", [
-      'edgegroups describe store-17',
-      'edgegroups describe store-17 -o json',
-    ]),
-  ),
+command(
+  'describe',
+  "show a group's nodes, workloads, troubles and overrides",
+  ['edgegroups describe store-17', 'edgegroups describe store-17 -o json'],
+  withKubeconfig,
+  withOutput,
 )
   .argument('<group>')
   .action(async (group: string, options: DescribeOptions) =>
     (await import('./describe.js')).describe(group, options),
   );
+
+command(
+  'doctor',
+  "check an installation from Karmada's side; exits with 1 on a fault",
+  [
+    'kubectl exec -n karmada-system deploy/edgegroups -- edgegroups doctor',
+    'edgegroups doctor --context karmada -o json',
+  ],
+  withKubeconfig,
+  withOutput,
+  withEstimatorNaming,
+).action(async (options: DoctorOptions) => (await import('./doctor/doctor.js')).doctor(options));
+
+command(
+  'credentials',
+  "trade an administrator's kubeconfig for one with only the rights that serve needs",
+  ['edgegroups credentials --kubeconfig karmada-admin.conf --out edgegroups.conf'],
+  withKubeconfig,
+  withNamespace,
+)
+  .requiredOption('--out <file>', 'where to write the new kubeconfig')
+  .action(async (options: CredentialsOptions) => (await import('./credentials.js')).credentials(options));
 
 try {
   await program.parseAsync();

@@ -19,3 +19,25 @@ export function withRules(command: Command): Command {
   const collect = (file: string, files: string[]): string[] => [...files, file];
   return command.option('--rule <file>', 'load a placement rule of your own (repeatable)', collect, []);
 }
+
+export function withNamespace(command: Command): Command {
+  return command.option(
+    '--namespace <name>',
+    "Karmada's namespace for estimator Services and Leases",
+    'karmada-system',
+  );
+}
+
+export function withEstimatorNaming(command: Command): Command {
+  return withNamespace(command).option(
+    '--estimator-service-prefix <prefix>',
+    "as karmada-scheduler's --scheduler-estimator-service-prefix",
+    'karmada-scheduler-estimator',
+  );
+}
+
+export function withShard(command: Command): Command {
+  return command
+    .option('--hosts <selector>', 'only the hosts whose Cluster has these labels')
+    .option('--local-host <cluster>', 'only this host, from inside it and with its own credentials');
+}

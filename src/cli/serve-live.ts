@@ -1,5 +1,5 @@
 import type { Server as GrpcServer } from '@grpc/grpc-js';
-import { Counter, Gauge } from 'prom-client';
+import { Counter } from 'prom-client';
 import type { ControllerSettings } from '../controller/controller.js';
 import { createGateway } from '../gateway/gateway.js';
 import { Client } from '../kube/client.js';
@@ -7,7 +7,9 @@ import { kubeconfigEndpoint } from '../kube/kubeconfig.js';
 import type { Signals } from '../kube/signals.js';
 import { pause } from '../kube/waiting.js';
 import type { Certificates } from './certificates.js';
+import { recordEstimatorCalls } from './estimator-calls.js';
 import { prepareLiveEstimator } from './estimator-wiring.js';
+import { reportFleet } from './fleet-metrics.js';
 import { LiveFleet } from './fleet.js';
 import { runForLeader } from './leader.js';
 import { listenHttp, secureServer } from './listeners.js';
@@ -34,34 +36,6 @@ async function untilReady(fleet: LiveFleet, signal: AbortSignal): Promise<void> 
   const deadline = performance.now() + HOST_PATIENCE_MS;
   const isLoading = (): boolean => fleet.hosts().some(({ source }) => source.isLoading());
   while (isLoading() && performance.now() < deadline && !signal.aborted) await pause(50, signal);
-}
-
-function reportWatches(fleet: LiveFleet, { registry }: Signals): void {
-  const watchesByApi = (): { api: string; resource: string; ageMs: number }[] =>
-    [{ name: 'karmada', source: fleet.karmadaSource }, ...fleet.hosts()].flatMap(({ name, source }) =>
-      source.watches().map(({ of, ageMs }) => ({ api: name, resource: of.plural, ageMs })),
-    );
-  const labelled = { labelNames: ['api', 'resource'], registers: [registry] };
-  new Gauge({
-    ...labelled,
-    name: 'edgegroups_cache_age_seconds',
-    help: 'Time since a watched collection was last known to be current; +Inf before its first list.',
-    collect() {
-      this.reset();
-      // Of several watches on one collection, the oldest is set last.
-      const watches = watchesByApi().sort((a, b) => a.ageMs - b.ageMs);
-      for (const { ageMs, ...labels } of watches) this.set(labels, ageMs / 1000);
-    },
-  });
-  new Gauge({
-    ...labelled,
-    name: 'edgegroups_upstream_watches',
-    help: 'Watches that this replica holds on an API server.',
-    collect() {
-      this.reset();
-      for (const { api, resource } of watchesByApi()) this.inc({ api, resource });
-    },
-  });
 }
 
 function caOf(certificates: Certificates): ControllerSettings['ca'] {
@@ -99,7 +73,8 @@ export async function liveBackend(options: ServeOptions, runtime: Runtime): Prom
   const { server: estimator, summaryOf } = attachEstimator(fleet);
   const gateway = createGateway(fleet, signals);
   const whenReady = untilReady(fleet, signal);
-  reportWatches(fleet, signals);
+  reportFleet(fleet, summaryOf, signals.registry);
+  void recordEstimatorCalls(karmada, options.namespace, signals, signal);
 
   return {
     estimator,

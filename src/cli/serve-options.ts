@@ -1,6 +1,6 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import type { KubeconfigChoice } from '../kube/kubeconfig.js';
-import { withKubeconfig, withRules } from './options.js';
+import { withEstimatorNaming, withKubeconfig, withRules, withShard } from './options.js';
 
 export interface ServeOptions extends KubeconfigChoice {
   snapshot?: string;
@@ -27,7 +27,7 @@ function port(text: string): number {
 }
 
 export function withServeOptions(command: Command): Command {
-  return withRules(withKubeconfig(command))
+  return withShard(withEstimatorNaming(withRules(withKubeconfig(command))))
     .addOption(
       new Option('--snapshot <file>', 'serve the interpreter and estimator from saved objects').conflicts(
         'kubeconfig',
@@ -40,11 +40,7 @@ export function withServeOptions(command: Command): Command {
     .option('--estimator-port <port>', 'gRPC port of the estimator', port, 10352)
     .option('--gateway-port <port>', 'HTTPS port of the gateway', port, 6443)
     .option('--metrics-port <port>', 'HTTP port of /metrics, /healthz and /readyz', port, 8080)
-    .option('--namespace <name>', "Karmada's namespace for estimator Services and Leases", 'karmada-system')
-    .option('--estimator-service-prefix <prefix>', "as the scheduler's flag", 'karmada-scheduler-estimator')
     .option('--estimate-all-clusters', 'replace the stock estimator of every Push cluster')
-    .option('--hosts <selector>', 'serve only hosts whose Cluster has these labels')
-    .option('--local-host <cluster>', 'serve only this host, from inside it and with its own credentials')
     .option('--local-kubeconfig <file>', "credentials for --local-host (default: the pod's service account)")
     .addOption(new Option('--log-level <level>').choices(['debug', 'info', 'warn', 'error']).default('info'));
 }

@@ -27,6 +27,10 @@ export const HOOK_CONFIGURATIONS = resource<HookConfiguration>(
   'resourceinterpreterwebhookconfigurations',
 );
 
+export function isOurHookConfiguration({ webhooks }: HookConfiguration): boolean {
+  return webhooks.some(({ name }) => name.endsWith('.edgegroups.dev'));
+}
+
 /** The name of an installation's Lease and hook configuration. Shards differ, so that each has its own leader. */
 export function installationName({ hosts, localHost }: { hosts?: string; localHost?: string }): string {
   if (localHost !== undefined) return `edgegroups-in-${localHost}`;
@@ -46,6 +50,27 @@ export async function shipped<T extends KubeObject>(kind: string): Promise<T[]> 
   return objects.filter((object) => object.kind === kind);
 }
 
+const RBAC = 'rbac.authorization.k8s.io/v1';
+export const SERVICE_ACCOUNTS = resource('v1', 'ServiceAccount', 'serviceaccounts');
+const ACCESS_RESOURCES = [
+  SERVICE_ACCOUNTS,
+  ...['ClusterRole', 'ClusterRoleBinding', 'Role', 'RoleBinding'].map((kind) =>
+    resource(RBAC, kind, `${kind.toLowerCase()}s`),
+  ),
+];
+
+/** Applies the account `edgegroups` and what it may do, for Karmada's namespace of this name. */
+export async function applyAccess(karmada: Client, namespace: string): Promise<void> {
+  const moved = <T extends { namespace?: string }>(it: T): T =>
+    it.namespace === 'karmada-system' ? { ...it, namespace } : it;
+  for (const of of ACCESS_RESOURCES) {
+    for (const object of await shipped<KubeObject & { subjects?: { namespace?: string }[] }>(of.kind)) {
+      const placed = { ...object, metadata: moved(object.metadata), subjects: object.subjects?.map(moved) };
+      await karmada.apply(of, placed);
+    }
+  }
+}
+
 export async function applyCrds(karmada: Client): Promise<void> {
   for (const crd of await shipped(CRDS.kind)) await karmada.apply(CRDS, crd);
 }
@@ -60,7 +85,7 @@ export async function registerHooks(karmada: Client, name: string, url: string, 
   }
   // A changed --hosts changes the name, and would leave the old registration behind for ever.
   for (const other of await karmada.list(HOOK_CONFIGURATIONS)) {
-    const isOurs = other.webhooks.every((webhook) => webhook.clientConfig.url === url);
+    const isOurs = isOurHookConfiguration(other) && other.webhooks.every((it) => it.clientConfig.url === url);
     if (isOurs && other.metadata.name !== name) await karmada.remove(HOOK_CONFIGURATIONS, other.metadata);
   }
 }

@@ -9,6 +9,14 @@ import { pause } from './waiting.js';
 type Lease = Stored<V1Lease>;
 export const LEASES = resource<Lease>('coordination.k8s.io/v1', 'Lease', 'leases');
 
+/** The holder of a Lease whose installation is being removed. */
+export const RETIRED = 'uninstalled';
+
+/** Now, with the six digits after the second that a Lease demands. */
+export function microTime(): string {
+  return new Date().toISOString().replace('Z', '000Z');
+}
+
 export interface Candidacy {
   namespace: string;
   name: string;
@@ -21,6 +29,7 @@ export interface Candidacy {
 export class Election {
   readonly #leaseMs: number;
   #held: Lease | undefined;
+  #sawActiveLease = false;
   // Clocks differ, so a lease expires by how long this process has seen it unchanged.
   #seen = { resourceVersion: '', at: 0 };
 
@@ -35,7 +44,7 @@ export class Election {
   /** Runs `lead` once for each term as leader, until `stop`. `lead` must return once its signal aborts. */
   async run(lead: (term: AbortSignal) => Promise<void>, stop: AbortSignal): Promise<void> {
     while (!stop.aborted) {
-      if (await this.#claim()) await this.#serveTerm(lead, stop);
+      if ((await this.#claim()) === 'ours') await this.#serveTerm(lead, stop);
       await pause(this.#leaseMs / 8, stop);
     }
   }
@@ -51,7 +60,9 @@ export class Election {
       .catch((error: unknown) => this.log.error({ error: messageOf(error) }, 'the controller failed'))
       .finally(end);
     while (!term.signal.aborted) {
-      if (await this.#claim()) deadline.refresh();
+      const outcome = await this.#claim();
+      if (outcome === 'ours') deadline.refresh();
+      else if (outcome === 'theirs') end();
       await pause(this.#leaseMs / 8, term.signal);
     }
     clearTimeout(deadline);
@@ -61,23 +72,27 @@ export class Election {
     this.log.info('no longer the leader');
   }
 
-  async #claim(): Promise<boolean> {
+  async #claim(): Promise<'ours' | 'theirs' | 'unknown'> {
     const { namespace, name } = this.candidacy;
+    this.#held = undefined;
     try {
-      const lease = this.#held ?? (await this.client.find(LEASES, { namespace, name }));
-      this.#held = undefined;
-      if (lease && !this.#isFree(lease)) return false;
+      const lease = await this.client.find(LEASES, { namespace, name });
+      if (lease && !this.#isFree(lease)) return 'theirs';
       this.#held = lease
         ? await this.client.update(LEASES, this.#claimed(lease))
         : await this.client.create(LEASES, this.#claimed({ metadata: { namespace, name } }));
-      return true;
+      this.#sawActiveLease = true;
+      return 'ours';
     } catch (error) {
       if (!hasCode(error, 409)) this.log.warn({ error: messageOf(error) }, 'could not claim the Lease');
-      return false;
+      return 'unknown';
     }
   }
 
   #isFree({ metadata: { resourceVersion = '' }, spec }: Lease): boolean {
+    // The replicas that `uninstall` retired stay retired. A process started since is a new installation.
+    if (spec?.holderIdentity === RETIRED) return !this.#sawActiveLease;
+    this.#sawActiveLease = true;
     if (!spec?.holderIdentity || spec.holderIdentity === this.candidacy.identity) return true;
     if (resourceVersion !== this.#seen.resourceVersion)
       this.#seen = { resourceVersion, at: performance.now() };
@@ -86,8 +101,7 @@ export class Election {
 
   #claimed(lease: Lease): Lease {
     const { identity } = this.candidacy;
-    // A MicroTime has six digits after the second.
-    const now = new Date().toISOString().replace('Z', '000Z');
+    const now = microTime();
     const takeover = lease.spec?.holderIdentity !== identity && {
       acquireTime: now,
       leaseTransitions: (lease.spec?.leaseTransitions ?? -1) + 1,

@@ -1,0 +1,50 @@
+import { Client } from '../../kube/client.js';
+import { kubeconfigEndpoint, type KubeconfigChoice } from '../../kube/kubeconfig.js';
+import { print, type OutputChoice } from '../output.js';
+import * as configuration from './configuration.js';
+import { readInstallation, type Fault } from './installation.js';
+import { estimatorFaults, gatewayFaults, hookFaults, type EstimatorNaming } from './reachability.js';
+
+export type DoctorOptions = KubeconfigChoice & OutputChoice & EstimatorNaming;
+
+interface Result {
+  check: string;
+  faults: Fault[];
+}
+
+const MOST_SHOWN = 10;
+
+function forPeople(results: Result[]): string {
+  const lines = results.flatMap(({ check, faults }) => {
+    if (faults.length === 0) return `ok     ${check}`;
+    const shown = faults
+      .slice(0, MOST_SHOWN)
+      .map(({ cause, cure }) => `FAULT  ${check}: ${cause}\n       cure: ${cure}`);
+    return faults.length > MOST_SHOWN
+      ? [...shown, `       and ${faults.length - MOST_SHOWN} more: see -o json`]
+      : shown;
+  });
+  return lines.join('\n');
+}
+
+export async function doctor(options: DoctorOptions): Promise<void> {
+  const karmada = new Client(await kubeconfigEndpoint(options));
+  const found = await readInstallation(karmada, options.namespace);
+  const checks = {
+    controller: configuration.controllerFaults(found, Date.now()),
+    hooks: hookFaults(found),
+    'hook precedence': configuration.precedenceFaults(found),
+    gateway: gatewayFaults(found, karmada),
+    estimators: estimatorFaults(found, options),
+    scheduler: configuration.schedulerFaults(found),
+    groups: configuration.groupFaults(found),
+    'resource models': configuration.resourceModelFaults(found),
+    'host taints': configuration.hostTaintFaults(found),
+    'shared CRDs': configuration.sharedCrdFaults(found),
+  };
+  const results = await Promise.all(
+    Object.entries(checks).map(async ([check, faults]) => ({ check, faults: await faults })),
+  );
+  print(results, options, forPeople);
+  if (results.some(({ faults }) => faults.length > 0)) process.exitCode = 1;
+}

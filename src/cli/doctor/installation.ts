@@ -1,0 +1,67 @@
+import { HOOK_CONFIGURATIONS, type HookConfiguration } from '../../controller/install.js';
+import { NODE_GROUPS, type NodeGroup } from '../../groups/node-group.js';
+import { orAbsent, type Client } from '../../kube/client.js';
+import { LEASES } from '../../kube/lease.js';
+import { CLUSTERS, resource, SERVICES } from '../../kube/resources.js';
+import type { Cluster, KubeObject, Service } from '../../kube/types.js';
+
+export interface Binding extends KubeObject {
+  spec: { resource: { kind: string; name: string }; replicas?: number; clusters?: { name: string }[] };
+  status?: { lastScheduledTime?: string };
+}
+
+export interface Customization extends KubeObject {
+  spec: { target: { apiVersion: string; kind: string }; customizations?: Record<string, unknown> };
+}
+
+/** All that `doctor` reads from Karmada. */
+export interface Installation {
+  /** Undefined if the CRD is missing. */
+  groups: NodeGroup[] | undefined;
+  clusters: Cluster[];
+  services: Service[];
+  /** When each Lease in Karmada's namespace was last renewed, by name. */
+  renewals: Map<string, number>;
+  hooks: HookConfiguration[];
+  customizations: Customization[];
+  bindings: Binding[];
+  clusterBindings: Binding[];
+}
+
+export interface Fault {
+  cause: string;
+  cure: string;
+}
+
+const WORK = 'work.karmada.io/v1alpha2';
+const BINDINGS = resource<Binding>(WORK, 'ResourceBinding', 'resourcebindings');
+const CLUSTER_BINDINGS = resource<Binding>(WORK, 'ClusterResourceBinding', 'clusterresourcebindings');
+const CUSTOMIZATIONS = resource<Customization>(
+  'config.karmada.io/v1alpha1',
+  'ResourceInterpreterCustomization',
+  'resourceinterpretercustomizations',
+);
+
+export async function readInstallation(karmada: Client, namespace: string): Promise<Installation> {
+  const clusters = await orAbsent(karmada.list(CLUSTERS));
+  if (!clusters) throw new Error("this API server has no Clusters: point --kubeconfig at Karmada's");
+  const bindings = await karmada.list(BINDINGS);
+  const leases = await karmada.list(LEASES, { namespace });
+  return {
+    clusters,
+    bindings,
+    renewals: new Map(
+      leases.map(({ metadata, spec }) => [metadata.name, Date.parse(spec?.renewTime ?? '') || 0]),
+    ),
+    groups: await orAbsent(karmada.list(NODE_GROUPS)),
+    services: await karmada.list(SERVICES, { namespace }),
+    hooks: await karmada.list(HOOK_CONFIGURATIONS),
+    customizations: await karmada.list(CUSTOMIZATIONS),
+    clusterBindings: await karmada.list(CLUSTER_BINDINGS),
+  };
+}
+
+/** A few names of what may be a thousand. */
+export function someOf(names: readonly string[]): string {
+  return names.length > 4 ? `${names.slice(0, 3).join(', ')} and ${names.length - 3} more` : names.join(', ');
+}
