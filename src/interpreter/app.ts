@@ -1,7 +1,82 @@
-import type { RequestListener } from 'node:http';
+// The webhook's HTTP side: the envelope, limits, errors, logs and metrics.
+import type { IncomingMessage, RequestListener, ServerResponse } from 'node:http';
+import express from 'express';
+import { Counter, Histogram } from 'prom-client';
+import { ApiError, messageOf } from '../kube/errors.js';
+import { parseUntrustedJson, stringifyJson, type JsonLimits } from '../kube/json.js';
 import type { Signals } from '../kube/signals.js';
+import { bodyReader } from './body.js';
+import { hookFor } from './interpret.js';
+import { isFields, read, requestSchema, type Fields } from './protocol.js';
+import { shorten } from './text.js';
 
-export function createInterpreter({ log }: Signals): RequestListener {
-  log.warn('the interpreter is not built yet');
-  return (_request, response) => response.writeHead(501).end();
+// Real objects nest about 25 deep, in managedFields. A group's status has up to 40 values.
+export const JSON_LIMITS: JsonLimits = { maxDepth: 128, maxValues: 500_000 };
+
+const UNKNOWN = { kind: 'unknown', operation: 'unknown' };
+
+const now = (): string => `${new Date().toISOString().slice(0, 19)}Z`;
+
+function send(to: ServerResponse, httpCode: number, response: Fields): void {
+  const context = { apiVersion: 'config.karmada.io/v1alpha1', kind: 'ResourceInterpreterContext', response };
+  to.statusCode = httpCode;
+  to.setHeader('content-type', 'application/json');
+  to.end(stringifyJson(context));
+}
+
+function sendFailure(to: ServerResponse, code: number, message: string, uid?: string): void {
+  // Karmada shows the cause only if it comes in an HTTP 200 with the call's uid.
+  send(to, uid === undefined ? code : 200, { uid: uid ?? '', successful: false, status: { code, message } });
+}
+
+function textAt(sent: unknown, field: string): string | undefined {
+  const value = isFields(sent) ? sent[field] : undefined;
+  return typeof value === 'string' ? shorten(value) : undefined;
+}
+
+export function createInterpreter({ log, registry }: Signals): RequestListener {
+  const duration = new Histogram({
+    name: 'edgegroups_interpreter_request_duration_seconds',
+    help: "Time from a hook call's headers to its answer. Its _count is the number of calls.",
+    labelNames: ['kind', 'operation'],
+    buckets: [0.0005, 0.002, 0.01, 0.05, 0.25, 1, 5],
+    registers: [registry],
+  });
+  const errors = new Counter({
+    name: 'edgegroups_interpreter_errors_total',
+    help: 'Hook calls that were refused or failed.',
+    labelNames: ['kind', 'operation', 'code'],
+    registers: [registry],
+  });
+  const readBody = bodyReader();
+
+  async function interpret(incoming: IncomingMessage, outgoing: ServerResponse): Promise<void> {
+    const start = performance.now();
+    let labels = UNKNOWN;
+    let sent: unknown;
+    try {
+      const context = parseUntrustedJson(await readBody(incoming), JSON_LIMITS);
+      sent = isFields(context) ? context.request : undefined;
+      const request = read(requestSchema, sent, 'request');
+      const hook = hookFor(request);
+      labels = { kind: request.kind.kind, operation: request.operation };
+      send(outgoing, 200, { uid: request.uid, successful: true, ...hook(request, now) });
+      log.debug({ uid: request.uid, ...labels }, 'hook answered');
+    } catch (error) {
+      const code = error instanceof ApiError ? error.code : 500;
+      const cause = shorten(messageOf(error));
+      const [uid, namespace, name] = ['uid', 'namespace', 'name'].map((field) => textAt(sent, field));
+      sendFailure(outgoing, code, cause, uid);
+      errors.inc({ ...labels, code });
+      const call = { uid, ...labels, namespace, name, code };
+      if (code === 500) log.error({ ...call, err: error }, 'hook failed');
+      else log.warn({ ...call, cause }, 'hook call refused');
+    }
+    duration.observe(labels, (performance.now() - start) / 1000);
+  }
+
+  return express()
+    .disable('x-powered-by')
+    .post('/interpret', interpret)
+    .use((_request, response) => sendFailure(response, 404, 'hooks are served at POST /interpret'));
 }

@@ -1,18 +1,93 @@
 // The API has 64-bit integers, which JSON.parse rounds. They are rare, so the exact parser and
 // writer, several times slower, run only for text that may hold one.
+import { randomUUID } from 'node:crypto';
 import * as lossless from 'lossless-json';
+import { ApiError, messageOf } from './errors.js';
 
-const MAY_HOLD_LONG_INTEGER = /[:,[\s-]\d{16}/;
-
-function parseNumber(digits: string): number | bigint {
-  const value = Number(digits);
-  return Number.isSafeInteger(value) || !lossless.isInteger(digits) ? value : BigInt(digits);
+export interface JsonLimits {
+  /** Levels of objects and arrays. */
+  maxDepth: number;
+  /** Values at all levels together. Memory goes by these: `{}` costs 3 bytes to send and 60 to hold. */
+  maxValues: number;
 }
 
-/** Like JSON.parse, but an integer past 2^53 becomes a bigint. */
+type Span = [start: number, end: number];
+
+const NO_LIMITS: JsonLimits = { maxDepth: Infinity, maxValues: Infinity };
+const MAY_HOLD_LONG_INTEGER = /[:,[\s-]\d{16}/;
+// 2^53 has 16 digits and 2^64 has 20. Anything longer is a float to an API server too.
+const LONG_INTEGER = /^-?\d{16,20}$/;
+const NUMBER = /[\d.eE+-]+/y;
+
+/** The position of the quote that closes the string which opens at `start`. */
+function endOfString(text: string, start: number): number {
+  for (let end = text.indexOf('"', start + 1); end >= 0; end = text.indexOf('"', end + 1)) {
+    let before = end - 1;
+    while (text[before] === '\\') before--;
+    if ((end - before) % 2 === 1) return end;
+  }
+  return text.length;
+}
+
+/** One pass that builds nothing: it enforces the limits, and finds the integers that JSON.parse would round. */
+function scan(text: string, { maxDepth, maxValues }: JsonLimits): Span[] {
+  const longIntegers: Span[] = [];
+  let depth = 0;
+  let values = 0;
+  for (let at = 0; at < text.length; at++) {
+    const char = text.charAt(at);
+    if (char === '"') at = endOfString(text, at);
+    else if (char === ',') values++;
+    else if (char === '}' || char === ']') depth--;
+    else if (char === '{' || char === '[') {
+      values++;
+      if (++depth > maxDepth) throw new ApiError(400, `the JSON is nested deeper than ${maxDepth} levels`);
+    } else if (char === '-' || (char >= '0' && char <= '9')) {
+      NUMBER.lastIndex = at;
+      NUMBER.test(text);
+      const end = NUMBER.lastIndex;
+      if (end - at >= 16 && isLongInteger(text.slice(at, end))) longIntegers.push([at, end]);
+      at = end - 1;
+    }
+    if (values > maxValues) throw new ApiError(413, `the JSON holds more than ${maxValues} values`);
+  }
+  return longIntegers;
+}
+
+function isLongInteger(digits: string): boolean {
+  return LONG_INTEGER.test(digits) && !Number.isSafeInteger(Number(digits));
+}
+
+// Each long integer crosses JSON.parse as a marked string. A parser written in JavaScript would
+// take some 30 bytes of memory for each byte of a long string.
+function parseExactly(text: string, longIntegers: Span[]): unknown {
+  const rounded: unknown = JSON.parse(text);
+  if (longIntegers.length === 0) return rounded;
+  const mark = randomUUID();
+  let marked = '';
+  let done = 0;
+  for (const [start, end] of longIntegers) {
+    marked += `${text.slice(done, start)}"${mark}${text.slice(start, end)}"`;
+    done = end;
+  }
+  return JSON.parse(marked + text.slice(done), (_key, value: unknown) =>
+    typeof value === 'string' && value.startsWith(mark) ? BigInt(value.slice(mark.length)) : value,
+  );
+}
+
+/** Like JSON.parse, but a 64-bit integer past 2^53 becomes a bigint. */
 export function parseJson(text: string): unknown {
-  if (!MAY_HOLD_LONG_INTEGER.test(text)) return JSON.parse(text);
-  return lossless.parse(text, null, { parseNumber, onDuplicateKey: ({ newValue }) => newValue });
+  return parseExactly(text, MAY_HOLD_LONG_INTEGER.test(text) ? scan(text, NO_LIMITS) : []);
+}
+
+/** parseJson for a caller's text. Throws an ApiError, 400 or 413, and does so before building anything too large. */
+export function parseUntrustedJson(text: string, limits: JsonLimits): unknown {
+  const longIntegers = scan(text, limits);
+  try {
+    return parseExactly(text, longIntegers);
+  } catch (error) {
+    throw new ApiError(400, `the body is not JSON: ${messageOf(error)}`);
+  }
 }
 
 /** Like JSON.stringify, but a bigint is written as its digits. */

@@ -1,0 +1,75 @@
+import test from 'ava';
+import _ from 'lodash';
+import { shipped, type HookConfiguration } from '../../src/controller/install.js';
+import { KINDS } from '../../src/interpreter/interpret.js';
+import { answer, conditionOf, LATER, patched, recorded } from './calls.js';
+
+const callsOf = (...operations: string[]) =>
+  recorded.filter(({ request }) => operations.includes(request.operation));
+
+test('webhook-config registers exactly the hooks that exist', async (t) => {
+  const [{ webhooks }] = await shipped<HookConfiguration>('ResourceInterpreterWebhookConfiguration');
+  const registered = webhooks
+    .flatMap(({ rules }) => rules)
+    .flatMap(({ apiGroups, apiVersions, kinds, operations }) =>
+      kinds.flatMap((kind) =>
+        operations.map((it) => `${_.compact([...apiGroups, ...apiVersions, kind]).join('/')} ${it}`),
+      ),
+    );
+  const implemented = [...KINDS].flatMap(([kind, hooks]) => Object.keys(hooks).map((it) => `${kind} ${it}`));
+  t.deepEqual(registered.sort(), implemented.sort());
+  t.notRegex(registered.join(), /\*|InterpretComponent/);
+});
+
+test('replicas, requirements and health are those of the built-in interpreter', (t) => {
+  for (const { request, builtin } of callsOf('InterpretReplica', 'InterpretHealth'))
+    t.deepEqual(answer(request), _.omit(builtin, 'successful', 'status'), request.uid);
+});
+
+test('a collected status holds every field that the built-in collects', (t) => {
+  for (const { request, builtin } of callsOf('InterpretStatus'))
+    t.deepEqual(
+      _.pick(answer(request).rawStatus, Object.keys(builtin.rawStatus)),
+      builtin.rawStatus,
+      request.uid,
+    );
+});
+
+test("revised and retained objects are the built-in's, but for a Job's immutable fields", (t) => {
+  for (const { request, builtin } of callsOf('ReviseReplica', 'Retain')) {
+    const expected = patched(request.object, builtin);
+    if (request.kind.kind === 'Job' && request.operation === 'Retain')
+      Object.assign(expected.spec, _.pick(request.observedObject.spec, 'completions', 'template'));
+    const ours = answer(request);
+    t.deepEqual(patched(request.object, ours), expected, request.uid);
+    if (!builtin.patch) t.deepEqual(ours, {});
+  }
+});
+
+test("a merged status is the built-in's, but for the documented differences", (t) => {
+  const TIMES = ['lastProbeTime', 'lastTransitionTime'];
+  for (const { request, builtin } of callsOf('AggregateStatus')) {
+    const [ours, theirs] = [answer(request), builtin].map((it) => patched(request.object, it));
+    const added = ['status.conditions'];
+    if (request.kind.kind === 'StatefulSet')
+      added.push('status.observedGeneration', 'status.currentRevision', 'status.updateRevision');
+    // The API server refuses a count of failed pods that falls.
+    if (request.object.status.failed > theirs.status.failed)
+      theirs.status.failed = request.object.status.failed;
+    t.deepEqual(_.omit(ours, added), _.omit(theirs, added), request.uid);
+    for (const condition of theirs.status.conditions ?? [])
+      t.like(
+        conditionOf(ours, condition.type),
+        _.omit(condition, TIMES, condition.type === 'Failed' ? 'message' : []),
+      );
+  }
+});
+
+test('no recorded call patches its own result again', (t) => {
+  for (const { request } of callsOf('ReviseReplica', 'Retain', 'AggregateStatus'))
+    t.deepEqual(
+      answer({ ...request, object: patched(request.object, answer(request)) }, LATER),
+      {},
+      request.uid,
+    );
+});
