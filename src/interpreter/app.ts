@@ -1,13 +1,15 @@
 // The webhook's HTTP side: the envelope, limits, errors, logs and metrics.
 import type { IncomingMessage, RequestListener, ServerResponse } from 'node:http';
 import express from 'express';
+import _ from 'lodash';
 import { Counter, Histogram } from 'prom-client';
 import { ApiError, messageOf } from '../kube/errors.js';
 import { parseUntrustedJson, stringifyJson, type JsonLimits } from '../kube/json.js';
 import type { Signals } from '../kube/signals.js';
 import { bodyReader } from './body.js';
+import { asTime } from './conditions.js';
 import { hookFor } from './interpret.js';
-import { isFields, read, requestSchema, type Fields } from './protocol.js';
+import { isFields, read, requestSchema, type Clock, type Fields } from './protocol.js';
 import { shorten } from './text.js';
 
 // Real objects nest about 25 deep, in managedFields. A group's status has up to 40 values.
@@ -15,7 +17,8 @@ export const JSON_LIMITS: JsonLimits = { maxDepth: 128, maxValues: 500_000 };
 
 const UNKNOWN = { kind: 'unknown', operation: 'unknown' };
 
-const now = (): string => `${new Date().toISOString().slice(0, 19)}Z`;
+/** A clock that is read once at most, so that all conditions of one answer agree. */
+const clockOfOneCall = (): Clock => _.once(() => asTime(Date.now()));
 
 function send(to: ServerResponse, httpCode: number, response: Fields): void {
   const context = { apiVersion: 'config.karmada.io/v1alpha1', kind: 'ResourceInterpreterContext', response };
@@ -60,7 +63,7 @@ export function createInterpreter({ log, registry }: Signals): RequestListener {
       const request = read(requestSchema, sent, 'request');
       const hook = hookFor(request);
       labels = { kind: request.kind.kind, operation: request.operation };
-      send(outgoing, 200, { uid: request.uid, successful: true, ...hook(request, now) });
+      send(outgoing, 200, { uid: request.uid, successful: true, ...hook(request, clockOfOneCall()) });
       log.debug({ uid: request.uid, ...labels }, 'hook answered');
     } catch (error) {
       const code = error instanceof ApiError ? error.code : 500;
@@ -75,8 +78,11 @@ export function createInterpreter({ log, registry }: Signals): RequestListener {
     duration.observe(labels, (performance.now() - start) / 1000);
   }
 
-  return express()
-    .disable('x-powered-by')
-    .post('/interpret', interpret)
-    .use((_request, response) => sendFailure(response, 404, 'hooks are served at POST /interpret'));
+  // A router without an application, which would swap the prototypes of each request and response.
+  // That slows all of Node's own work on them, and nothing here needs what it adds.
+  const router = express.Router().post('/interpret', interpret);
+  return (request, response) => {
+    const notFound = (): void => sendFailure(response, 404, 'hooks are served at POST /interpret');
+    router(request as express.Request, response as express.Response, notFound);
+  };
 }

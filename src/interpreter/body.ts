@@ -39,7 +39,7 @@ export function bodyReader(): (request: IncomingMessage) => Promise<string> {
       request.on('data', take);
       request.on('error', () => refuse(new ApiError(400, 'the connection closed before the body ended')));
       request.on('end', () => {
-        resolve(Buffer.concat(chunks).toString());
+        resolve((chunks.length > 1 ? Buffer.concat(chunks) : (chunks[0] ?? '')).toString());
         release();
       });
     });

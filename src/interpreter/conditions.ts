@@ -16,6 +16,11 @@ export const conditionsSchema = z.array(z.looseObject(shape)).nullish();
 export type Verdict = NonNullable<z.infer<typeof verdictsSchema>>[number];
 export type Condition = NonNullable<z.infer<typeof conditionsSchema>>[number];
 
+/** A time as the API writes it: in UTC, to the second. */
+export function asTime(milliseconds: number): string {
+  return `${new Date(milliseconds).toISOString().slice(0, 19)}Z`;
+}
+
 export function verdict(type: string, holds: boolean, reason: string, message: string): Verdict {
   return { type, status: holds ? 'True' : 'False', reason, message };
 }

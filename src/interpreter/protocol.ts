@@ -1,4 +1,5 @@
 // Karmada's ResourceInterpreterContext, and how a hook reads the fields that it needs from one.
+import _ from 'lodash';
 import { z } from 'zod';
 import { ApiError } from '../kube/errors.js';
 import type { Patch } from './patch.js';
@@ -63,10 +64,13 @@ export interface Hooks {
   AggregateStatus?: (request: Request, now: Clock) => Patch;
 }
 
+// A compiled schema checks several times faster. Each is compiled at its first use.
+const compiled = _.memoize((schema: z.ZodType) => z.compile(schema));
+
 /** Checks the fields that `schema` names and returns them, or refuses the call, naming the first bad one. */
 export function read<T>(schema: z.ZodType<T>, value: unknown, where: string): T {
-  const result = schema.safeParse(value);
-  if (result.success) return result.data;
+  const result = compiled(schema).safeParse(value);
+  if (result.success) return result.data as T;
   const [issue] = result.error.issues;
   throw new ApiError(400, `${[where, ...(issue?.path ?? [])].join('.')}: ${issue?.message ?? 'invalid'}`);
 }

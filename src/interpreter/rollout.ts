@@ -44,13 +44,14 @@ export function isObserved({ metadata, status }: Member): boolean {
   return status != null && (status.observedGeneration ?? 0) === (metadata.generation ?? 0);
 }
 
+function hasReceived(report: Generations, generation: Int64 = 0): boolean {
+  return (report.resourceTemplateGeneration ?? 0) >= generation;
+}
+
 /** Whether a group's report is about this generation of the template. */
-export function isCurrent(report: Generations | undefined, generation: Int64 = 0): boolean {
-  return (
-    report !== undefined &&
-    (report.observedGeneration ?? 0) >= (report.generation ?? 0) &&
-    (report.resourceTemplateGeneration ?? 0) >= generation
-  );
+export function isCurrent(report: Generations | undefined, generation?: Int64): boolean {
+  if (!report) return false;
+  return (report.observedGeneration ?? 0) >= (report.generation ?? 0) && hasReceived(report, generation);
 }
 
 /** The template's generation once every group has seen it; until then, the last that all saw. */
@@ -121,13 +122,15 @@ export function rolloutTrouble(
   generation: Int64 | undefined,
   { desired, available, updated, heldBack, running = 0, cause, hasFailed }: Standing,
 ): Trouble | undefined {
-  if (!report.observedGeneration && available === 0 && !isCurrent(report)) return silence(item);
-  const found = (reason: Trouble['reason'], ...notes: (string | undefined)[]): Trouble => {
-    const why = notes.filter(Boolean).join(': ');
-    return trouble(item, reason, `${available}/${desired}${why && `, ${why}`}`, available / (desired || 1));
+  if (!report.observedGeneration && available + running === 0 && !isCurrent(report)) return silence(item);
+  const found = (reason: Trouble['reason'], note?: string, more?: string): Trouble => {
+    const detail = `${available}/${desired}${note ? `, ${note}` : ''}${more ? `: ${more}` : ''}`;
+    return trouble(item, reason, detail, available / (desired || 1));
   };
-  if (!isCurrent(report, generation))
-    return found(available < desired ? 'GroupNotReady' : 'GroupUpdating', 'on an older template');
+  if (!isCurrent(report, generation)) {
+    const note = hasReceived(report, generation) ? 'catching up' : 'on an older template';
+    return found(available < desired ? 'GroupNotReady' : 'GroupUpdating', note);
+  }
   if (hasFailed) return found('GroupFailed', cause?.reason, cause?.message);
   if (available < desired) return found('GroupNotReady', cause?.reason, cause?.message);
   if (updated < desired - heldBack) return found('GroupUpdating', `${updated} updated`);

@@ -13,7 +13,6 @@ export interface JsonLimits {
 
 type Span = [start: number, end: number];
 
-const NO_LIMITS: JsonLimits = { maxDepth: Infinity, maxValues: Infinity };
 const MAY_HOLD_LONG_INTEGER = /[:,[\s-]\d{16}/;
 // 2^53 has 16 digits and 2^64 has 20. Anything longer is a float to an API server too.
 const LONG_INTEGER = /^-?\d{16,20}$/;
@@ -29,29 +28,23 @@ function endOfString(text: string, start: number): number {
   return text.length;
 }
 
-/** One pass that builds nothing: it enforces the limits, and finds the integers that JSON.parse would round. */
-function scan(text: string, { maxDepth, maxValues }: JsonLimits): Span[] {
+/** One pass that builds nothing: it counts the values, and finds the integers that JSON.parse would round. */
+function scan(text: string): { values: number; longIntegers: Span[] } {
   const longIntegers: Span[] = [];
-  let depth = 0;
   let values = 0;
   for (let at = 0; at < text.length; at++) {
     const char = text.charAt(at);
     if (char === '"') at = endOfString(text, at);
-    else if (char === ',') values++;
-    else if (char === '}' || char === ']') depth--;
-    else if (char === '{' || char === '[') {
-      values++;
-      if (++depth > maxDepth) throw new ApiError(400, `the JSON is nested deeper than ${maxDepth} levels`);
-    } else if (char === '-' || (char >= '0' && char <= '9')) {
+    else if (char === ',' || char === '{' || char === '[') values++;
+    else if (char === '-' || (char >= '0' && char <= '9')) {
       NUMBER.lastIndex = at;
       NUMBER.test(text);
       const end = NUMBER.lastIndex;
       if (end - at >= 16 && isLongInteger(text.slice(at, end))) longIntegers.push([at, end]);
       at = end - 1;
     }
-    if (values > maxValues) throw new ApiError(413, `the JSON holds more than ${maxValues} values`);
   }
-  return longIntegers;
+  return { values, longIntegers };
 }
 
 function isLongInteger(digits: string): boolean {
@@ -60,16 +53,15 @@ function isLongInteger(digits: string): boolean {
 
 // Each long integer crosses JSON.parse as a marked string. A parser written in JavaScript would
 // take some 30 bytes of memory for each byte of a long string.
-function parseExactly(text: string, longIntegers: Span[]): unknown {
-  const rounded: unknown = JSON.parse(text);
-  if (longIntegers.length === 0) return rounded;
+function withExactIntegers(text: string, rounded: unknown): unknown {
   const mark = randomUUID();
   let marked = '';
   let done = 0;
-  for (const [start, end] of longIntegers) {
+  for (const [start, end] of scan(text).longIntegers) {
     marked += `${text.slice(done, start)}"${mark}${text.slice(start, end)}"`;
     done = end;
   }
+  if (done === 0) return rounded;
   return JSON.parse(marked + text.slice(done), (_key, value: unknown) =>
     typeof value === 'string' && value.startsWith(mark) ? BigInt(value.slice(mark.length)) : value,
   );
@@ -77,17 +69,33 @@ function parseExactly(text: string, longIntegers: Span[]): unknown {
 
 /** Like JSON.parse, but a 64-bit integer past 2^53 becomes a bigint. */
 export function parseJson(text: string): unknown {
-  return parseExactly(text, MAY_HOLD_LONG_INTEGER.test(text) ? scan(text, NO_LIMITS) : []);
+  const value: unknown = JSON.parse(text);
+  return MAY_HOLD_LONG_INTEGER.test(text) ? withExactIntegers(text, value) : value;
+}
+
+/** Refuses nesting past `maxDepth`, and says whether any number may have been rounded. */
+function survey(value: unknown, maxDepth: number, depth = 1): boolean {
+  if (typeof value === 'number') return Math.abs(value) > Number.MAX_SAFE_INTEGER;
+  if (typeof value !== 'object' || value === null) return false;
+  if (depth > maxDepth) throw new ApiError(400, `the JSON is nested deeper than ${maxDepth} levels`);
+  let found = false;
+  if (Array.isArray(value)) for (const child of value) found = survey(child, maxDepth, depth + 1) || found;
+  else for (const key in value) found = survey(value[key as keyof object], maxDepth, depth + 1) || found;
+  return found;
 }
 
 /** parseJson for a caller's text. Throws an ApiError, 400 or 413, and does so before building anything too large. */
-export function parseUntrustedJson(text: string, limits: JsonLimits): unknown {
-  const longIntegers = scan(text, limits);
+export function parseUntrustedJson(text: string, { maxDepth, maxValues }: JsonLimits): unknown {
+  if (text.length > maxValues && scan(text).values > maxValues)
+    throw new ApiError(413, `the JSON holds more than ${maxValues} values`);
+  let value: unknown;
   try {
-    return parseExactly(text, longIntegers);
+    // V8's parser does not recurse, so depth can wait until the cheaper check on its result.
+    value = JSON.parse(text);
   } catch (error) {
     throw new ApiError(400, `the body is not JSON: ${messageOf(error)}`);
   }
+  return survey(value, maxDepth) ? withExactIntegers(text, value) : value;
 }
 
 /** Like JSON.stringify, but a bigint is written as its digits. */

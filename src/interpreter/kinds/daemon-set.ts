@@ -39,7 +39,7 @@ function progressOf(spec: z.infer<typeof specSchema>, report: z.infer<typeof rep
 export const daemonSet: Hooks = {
   InterpretStatus({ object }) {
     const member = read(memberSchema, object, 'object');
-    return { ...generationsOf(member), ...counters.of(member.status) };
+    return Object.assign(generationsOf(member), counters.of(member.status));
   },
 
   InterpretHealth({ object }) {

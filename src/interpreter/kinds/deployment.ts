@@ -132,12 +132,10 @@ export const deployment: Hooks = {
 
   InterpretStatus({ object }) {
     const member = read(memberSchema, object, 'object');
-    return {
-      ...generationsOf(member),
-      ...counters.of(member.status),
+    return Object.assign(generationsOf(member), counters.of(member.status), {
       desiredReplicas: member.spec.replicas,
       conditions: reported(member.status?.conditions),
-    };
+    });
   },
 
   InterpretHealth({ object }) {

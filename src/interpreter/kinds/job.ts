@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import {
+  asTime,
   conditionOf,
   conditionsSchema,
   isTrue,
@@ -146,10 +147,8 @@ function suspension({ status }: Job, groups: Group<Report>[]): Verdict[] {
 }
 
 function timesOf(groups: Group<Report>[], field: 'startTime' | 'completionTime'): number[] {
-  return groups.flatMap(({ report }) => (report?.[field] ? Date.parse(report[field]) : []));
+  return groups.map(({ report }) => Date.parse(report?.[field] ?? '')).filter(Number.isFinite);
 }
-
-const asTime = (milliseconds: number): string => `${new Date(milliseconds).toISOString().slice(0, 19)}Z`;
 
 /** The API server keeps the first startTime, wants one on a finished Job, and no completion before it. */
 function mergedTimes({ status }: Job, groups: Group<Report>[], outcome: Verdict[], now: Clock): Fields {

@@ -1,3 +1,4 @@
+import _ from 'lodash';
 import { z } from 'zod';
 import { conditionsSchema, verdict, withConditions, type Verdict } from '../conditions.js';
 import { groupsReady, NO_GROUPS, trouble, troublesOf } from '../groups-ready.js';
@@ -51,10 +52,8 @@ type Report = z.infer<typeof reportSchema>;
 
 const keyOf = ({ port, protocol }: Port): string => `${port}/${protocol}`;
 
-function outerAddresses({ loadBalancer }: Report): string[] {
-  return (loadBalancer?.ingress ?? [])
-    .flatMap(({ hostname, ip }) => [hostname ?? '', ip ?? ''])
-    .filter(Boolean);
+function isReachable({ loadBalancer }: Report): boolean {
+  return loadBalancer?.ingress?.some(({ hostname, ip }) => Boolean(hostname) || Boolean(ip)) ?? false;
 }
 
 /** Fills in the node ports that the member chose. One that the template names is the user's to change. */
@@ -75,56 +74,56 @@ function retainNodePorts({ type, ports, allocateLoadBalancerNodePorts }: Spec, o
   });
 }
 
-/** Sorts a missing value after all others. */
-const orLast = (text: string | undefined): string => text ?? '\uffff';
-
-function sortedByKey<T>(entries: Map<string, T>): T[] {
-  return [...entries].sort(([a], [b]) => compareText(a, b)).map(([, value]) => value);
+/** The order of Karmada's own interpreter, in which a missing name comes last. */
+function byAddress(a: Ingress, b: Ingress): number {
+  const LAST = '\uffff';
+  return (
+    compareText(a.hostname ?? LAST, b.hostname ?? LAST) ||
+    compareText(a.ip ?? '', b.ip ?? '') ||
+    compareText(a.ipMode ?? LAST, b.ipMode ?? LAST)
+  );
 }
 
-/** One entry for each address, with the ports of all groups, in the order that Karmada's own interpreter uses. */
-function mergeIngress(groups: Group<Report>[]): Ingress[] {
-  const byAddress = new Map<string, Ingress[]>();
-  for (const ingress of groups.flatMap(({ report }) => report?.loadBalancer?.ingress ?? [])) {
-    const key = `${orLast(ingress.hostname)} ${ingress.ip ?? ''} ${orLast(ingress.ipMode)}`;
-    const same = byAddress.get(key);
-    if (same) same.push(ingress);
-    else byAddress.set(key, [ingress]);
+function withPortsOfAll(same: Ingress[]): Ingress | undefined {
+  if (same.every(({ ports }) => !ports)) return same[0];
+  const all = same.flatMap(({ ports = [] }) => ports);
+  const ports = _.uniqBy(all, ({ port, protocol, error }) => `${port} ${protocol} ${error ?? ''}`);
+  return { ...same[0], ports: _.sortBy(ports, 'port', 'protocol', ({ error = '' }) => error) };
+}
+
+/** One entry for each address, with the ports that any group reports for it. */
+function mergeIngress(groups: Group<Report>[]): unknown[] {
+  const runs: Ingress[][] = [];
+  for (const ingress of _.flatMap(groups, ({ report }) => report?.loadBalancer?.ingress ?? []).sort(
+    byAddress,
+  )) {
+    const run = runs.at(-1);
+    if (run?.[0] && byAddress(run[0], ingress) === 0) run.push(ingress);
+    else runs.push([ingress]);
   }
-  return sortedByKey(byAddress).map((same) => {
-    const ports = same
-      .flatMap((ingress) => ingress.ports ?? [])
-      .map((it) => [`${String(it.port).padStart(5)} ${it.protocol} ${it.error ?? ''}`, it] as const);
-    return { ...same[0], ...(ports.length > 0 && { ports: sortedByKey(new Map(ports)) }) };
-  });
+  return runs.map(withPortsOfAll);
 }
 
 /** Where each group serves. Those on another node port than the template's come first. */
 function groupAddresses({ ports }: Spec, groups: Group<Report>[]): Verdict {
   const asked = new Map(ports.map((it) => [keyOf(it), it.nodePort]));
-  const entries = groups.flatMap(({ item, report = {} }) => {
-    const moved = (report.nodePorts ?? []).flatMap((port) => {
-      const wanted = asked.get(keyOf(port));
-      if (wanted === port.nodePort) return [];
-      return `node port ${port.nodePort ?? 0} for ${keyOf(port)}${wanted ? ` instead of ${wanted}` : ''}`;
-    });
-    const parts = [...moved, ...outerAddresses(report), ...(report.clusterIPs ?? [])];
-    return parts.length > 0 ? { group: item.clusterName, isMoved: moved.length > 0, parts } : [];
-  });
-  entries.sort((a, b) => Number(b.isMoved) - Number(a.isMoved) || compareText(a.group, b.group));
-  const message = listWithin(
-    `${entries.length} of ${groups.length} have an address`,
-    entries,
-    ({ group, parts }) => `${group}: ${parts.join(', ')}`,
-    MAX_ADDRESSES_LENGTH,
-  );
-  if (entries.length === 0) return verdict('GroupAddresses', false, 'NoAddresses', message);
-  return verdict(
-    'GroupAddresses',
-    true,
-    entries[0]?.isMoved ? 'NodePortsDiffer' : 'AddressesAssigned',
-    message,
-  );
+  const isMoved = (port: Port): boolean => asked.get(keyOf(port)) !== port.nodePort;
+  const describeMove = (port: Port): string =>
+    `node port ${port.nodePort ?? 0} for ${keyOf(port)} instead of ${asked.get(keyOf(port)) ?? 'none'}`;
+  const describe = ({ item, report = {} }: Group<Report>): string => {
+    const parts = report.nodePorts?.filter(isMoved).map(describeMove) ?? [];
+    for (const { hostname, ip } of report.loadBalancer?.ingress ?? [])
+      parts.push(hostname ?? ip ?? 'pending');
+    return `${item.clusterName}: ${parts.concat(report.clusterIPs ?? []).join(', ')}`;
+  };
+  const serving = groups
+    .filter(({ report = {} }) => report.clusterIPs ?? report.nodePorts ?? isReachable(report))
+    .sort((a, b) => compareText(a.item.clusterName, b.item.clusterName));
+  const [moved, others] = _.partition(serving, ({ report }) => report?.nodePorts?.some(isMoved));
+  const opening = `${serving.length} of ${groups.length} have an address`;
+  const message = listWithin(opening, moved.concat(others), describe, MAX_ADDRESSES_LENGTH);
+  if (serving.length === 0) return verdict('GroupAddresses', false, 'NoAddresses', message);
+  return verdict('GroupAddresses', true, moved.length > 0 ? 'NodePortsDiffer' : 'AddressesAssigned', message);
 }
 
 export const service: Hooks = {
@@ -155,7 +154,7 @@ export const service: Hooks = {
 
   InterpretHealth({ object }) {
     const { spec, status } = read(serviceSchema, object, 'object');
-    return status != null && (spec.type !== 'LoadBalancer' || outerAddresses(status).length > 0);
+    return status != null && (spec.type !== 'LoadBalancer' || isReachable(status));
   },
 
   AggregateStatus(request, now) {
@@ -165,7 +164,7 @@ export const service: Hooks = {
     // Karmada's own interpreter collects a status from load balancers only.
     for (const group of groups) if (group.item.health === 'Healthy') group.report ??= {};
     const troubles = troublesOf(groups, (report, item) =>
-      isBalanced && outerAddresses(report).length === 0
+      isBalanced && !isReachable(report)
         ? trouble(item, 'GroupNotReady', 'no load balancer address')
         : undefined,
     );

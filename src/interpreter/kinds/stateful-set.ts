@@ -18,7 +18,7 @@ import {
   observedGenerationOf,
   rolloutTrouble,
   unplaced,
-  type Progress,
+  type Standing,
 } from '../rollout.js';
 
 const counters = new Counters(
@@ -65,19 +65,23 @@ function heldBackBy({ replicas, updateStrategy }: Spec): number {
 }
 
 function reportOf(member: z.infer<typeof memberSchema>): Report {
-  return {
-    ...generationsOf(member),
-    ...counters.of(member.status),
+  return Object.assign(generationsOf(member), counters.of(member.status), {
     currentRevision: member.status?.currentRevision,
     updateRevision: member.status?.updateRevision,
     desiredReplicas: member.spec.replicas,
     heldBackReplicas: heldBackBy(member.spec) || undefined,
-  };
+  });
 }
 
-function progressOf(report: Report): Progress {
+function progressOf(report: Report): Standing {
   const { availableReplicas: available = 0, updatedReplicas: updated = 0, heldBackReplicas = 0 } = report;
-  return { desired: desiredBy(report), available, updated, heldBack: heldBackReplicas };
+  return {
+    desired: desiredBy(report),
+    available,
+    updated,
+    heldBack: heldBackReplicas,
+    running: report.replicas,
+  };
 }
 
 /** Karmada's own interpreter passes on no observedGeneration, but finds a member healthy only once it has caught up. */
@@ -120,7 +124,7 @@ export const statefulSet: Hooks = {
     const groups = groupsOf(request, reportSchema);
     groups.forEach(completeBuiltInReport);
     const troubles = troublesOf(groups, (report, item) =>
-      rolloutTrouble(item, report, metadata.generation, { ...progressOf(report), running: report.replicas }),
+      rolloutTrouble(item, report, metadata.generation, progressOf(report)),
     );
     const shortfall = unplaced(request.object, spec.replicas, groups, desiredBy);
     const isFinished =
