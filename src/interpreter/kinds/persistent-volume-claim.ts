@@ -35,7 +35,7 @@ export const persistentVolumeClaim: Hooks = {
     const isLost = troubles.some(({ reason }) => reason === 'GroupFailed');
     return setStatus(request.object, {
       phase: isLost ? 'Lost' : ready.status === 'True' ? 'Bound' : 'Pending',
-      conditions: withConditions(status?.conditions, [ready], now),
+      conditions: withConditions(status?.conditions, [ready], now, 'lastProbeTime'),
     });
   },
 };
