@@ -91,6 +91,13 @@ test('replicas that no group was given keep a Deployment from being Available', 
     });
 });
 
+test('where each group runs a whole Deployment, its generation waits for one that lacks pods', (t) => {
+  const observed = (...conditions) =>
+    merged(deploymentWith(4), member('Deployment', {}, { conditions })).status.observedGeneration;
+  t.is(observed(), undefined);
+  t.is(observed(TIMED_OUT), GENERATION, 'so that rollout status can fail');
+});
+
 test('GroupsReady lists the worst first, within 1,024 characters', (t) => {
   const quota = condition('ReplicaFailure', true, 'FailedCreate', 'exceeded quota');
   const groups = [

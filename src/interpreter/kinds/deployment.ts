@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { conditionOf, verdict, verdictsSchema, withConditions, type Verdict } from '../conditions.js';
 import { groupsReady, listTroubles, troublesOf, type Shortfall, type Trouble } from '../groups-ready.js';
 import { setStatus } from '../patch.js';
-import { count, groupsOf, int64, read, type Group, type Hooks, type Item } from '../protocol.js';
+import { count, groupsOf, int64, read, total, type Group, type Hooks, type Item } from '../protocol.js';
 import { replicaHooks } from '../replicas.js';
 import {
   Counters,
@@ -127,6 +127,17 @@ function progress(spec: Spec, late: Trouble[], isRolledOut: boolean): Verdict {
     : verdict(type, true, 'ReplicaSetUpdated', 'rolling out; GroupsReady says where');
 }
 
+/**
+ * `kubectl rollout status` compares the sums with spec.replicas, so where each group runs a whole copy it
+ * would overlook one that lacks pods. Only the generation can make it wait for that group.
+ */
+function sumsMislead(spec: Spec, groups: Group<Report>[]): boolean {
+  // Recreate stops every old pod first, so there only new ones count.
+  const pods = spec.strategy?.type === 'Recreate' ? 'updatedReplicas' : 'replicas';
+  const lacksPods = ({ report = {} }: Group<Report>): boolean => (report[pods] ?? 0) < desiredBy(report);
+  return total(groups, desiredBy) > spec.replicas && groups.some(lacksPods);
+}
+
 export const deployment: Hooks = {
   ...replicaHooks,
 
@@ -179,9 +190,12 @@ export const deployment: Hooks = {
       ),
       groupsReady(groups.length, troubles, shortfall),
     ];
+    const mustWait = late.size === 0 && sumsMislead(spec, groups);
     return setStatus(request.object, {
       ...counts,
-      observedGeneration: observedGenerationOf(template, groups),
+      observedGeneration: mustWait
+        ? template.status?.observedGeneration
+        : observedGenerationOf(template, groups),
       conditions: withConditions(template.status?.conditions, verdicts, now, 'lastUpdateTime'),
     });
   },

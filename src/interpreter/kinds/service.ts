@@ -113,7 +113,7 @@ function groupAddresses({ ports }: Spec, groups: Group<Report>[]): Verdict {
   const describe = ({ item, report = {} }: Group<Report>): string => {
     const parts = report.nodePorts?.filter(isMoved).map(describeMove) ?? [];
     for (const { hostname, ip } of report.loadBalancer?.ingress ?? [])
-      parts.push(hostname ?? ip ?? 'pending');
+      parts.push(..._.compact([hostname, ip]));
     return `${item.clusterName}: ${parts.concat(report.clusterIPs ?? []).join(', ')}`;
   };
   const serving = groups
