@@ -134,7 +134,8 @@ function progress(spec: Spec, late: Trouble[], isRolledOut: boolean): Verdict {
 function sumsMislead(spec: Spec, groups: Group<Report>[]): boolean {
   // Recreate stops every old pod first, so there only new ones count.
   const pods = spec.strategy?.type === 'Recreate' ? 'updatedReplicas' : 'replicas';
-  const lacksPods = ({ report = {} }: Group<Report>): boolean => (report[pods] ?? 0) < desiredBy(report);
+  const lacksPods = ({ report = {} }: Group<Report>): boolean =>
+    (report[pods] ?? 0) < (report.desiredReplicas ?? 0);
   return total(groups, desiredBy) > spec.replicas && groups.some(lacksPods);
 }
 
