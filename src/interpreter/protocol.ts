@@ -67,9 +67,12 @@ export interface Hooks {
 // A compiled schema checks several times faster. Each is compiled at its first use.
 const compiled = _.memoize((schema: z.ZodType) => z.compile(schema));
 
+// Describing each of 100,000 bad values would block every other call for a second.
+const FIRST_ISSUE_ONLY: z.core.ParseContextInternal<z.core.$ZodIssue> = { abortEarly: true };
+
 /** Checks the fields that `schema` names and returns them, or refuses the call, naming the first bad one. */
 export function read<T>(schema: z.ZodType<T>, value: unknown, where: string): T {
-  const result = compiled(schema).safeParse(value);
+  const result = compiled(schema).safeParse(value, FIRST_ISSUE_ONLY);
   if (result.success) return result.data as T;
   const [issue] = result.error.issues;
   throw new ApiError(400, `${[where, ...(issue?.path ?? [])].join('.')}: ${issue?.message ?? 'invalid'}`);

@@ -165,6 +165,10 @@ test("statuses that Karmada's own interpreter collected merge too", (t) => {
     Available: 'False MinimumReplicasUnavailable',
   });
 
+  t.like(deployment({ ...pods(6, 3, 3), unavailableReplicas: 3 }, 'Unhealthy'), {
+    Available: 'True MinimumReplicasAvailable',
+  });
+
   const done = merge(template('StatefulSet'), builtIn(pods(4), 'Healthy')).status;
   t.like(done, { observedGeneration: GENERATION, currentRevision: done.updateRevision });
   const starting = merge(template('StatefulSet'), builtIn(pods(1), 'Unhealthy')).status;

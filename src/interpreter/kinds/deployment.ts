@@ -101,9 +101,11 @@ function isAvailable(spec: Spec, { report, item }: Group<Report>): boolean {
   if (!report?.observedGeneration) return false;
   const own = conditionOf(report.conditions, 'Available');
   if (own) return own.status === 'True';
-  const { availableReplicas = 0 } = report;
+  const { replicas = 0, availableReplicas = 0, updatedReplicas = 0 } = report;
   if (availableReplicas === 0) return desiredBy(report) === 0 && item.health !== 'Unhealthy';
-  return availableReplicas >= minimumAvailable(spec, desiredBy(report));
+  // A surge hides how many replicas the group should have, but a rolling update keeps their minimum.
+  const maySurge = report.desiredReplicas === undefined && updatedReplicas < replicas;
+  return maySurge || availableReplicas >= minimumAvailable(spec, desiredBy(report));
 }
 
 function availability(spec: Spec, groups: Group<Report>[], troubles: Trouble[], lack?: Shortfall): Verdict {
