@@ -1,7 +1,17 @@
-import type { IncomingMessage, RequestListener } from 'node:http';
+import { ServerResponse, type IncomingMessage, type RequestListener } from 'node:http';
 import type { Duplex } from 'node:stream';
 import type { Fleet } from '../groups/fleet.js';
+import { messageOf } from '../kube/errors.js';
+import { SetMap } from '../kube/set-map.js';
 import type { Signals } from '../kube/signals.js';
+import { sendJson, type Visit } from './exchange.js';
+import { Caller, identityOf } from './host/caller.js';
+import { Site } from './host/site.js';
+import { createMetrics } from './metrics.js';
+import { HostRefusal, Refusal, unavailable } from './refusals.js';
+import { serveResource } from './routing.js';
+import { serveDocument } from './verbs/documents.js';
+import { parseCall, type Call } from './wire/call.js';
 
 export interface Gateway {
   request: RequestListener;
@@ -10,11 +20,82 @@ export interface Gateway {
   endStreams: () => void;
 }
 
-export function createGateway(fleet: Fleet, { log }: Signals): Gateway {
-  log.warn({ groups: fleet.groups.size }, 'the gateway is not built yet');
+const ALL_GROUPS = '*';
+
+function refuse(response: ServerResponse, { code, status }: Refusal | HostRefusal): void {
+  if (response.headersSent) return void response.destroy();
+  const retryAfter = status.details?.retryAfterSeconds;
+  sendJson(response, code, status, retryAfter ? { 'retry-after': retryAfter } : {});
+}
+
+export function createGateway(fleet: Fleet, { log, registry }: Signals): Gateway {
+  const streams = new SetMap<() => void>();
+  const endStreamsOf = (group: string): void => [...streams.get(group)].forEach((end) => end());
+  const metrics = createMetrics(registry, () => streams.get(ALL_GROUPS).size);
+  const siteOf = fleet.perHost((host) => new Site(host, log.child({ host: host.name })));
+  let isStopping = false;
+  fleet.groups.onChange((_previous, current, name) => current ?? endStreamsOf(name));
+
+  async function admit(request: IncomingMessage, response: ServerResponse, call: Call): Promise<Visit> {
+    const identity = identityOf(request);
+    const group = fleet.groups.get(call.group);
+    const site = group && siteOf(group.spec.cluster);
+    // Never 404, which Karmada would take for a successful delete.
+    if (!group || !site?.namespaces.synced)
+      throw unavailable(`the group "${call.group}" is not served here, or not yet`);
+    const caller = new Caller(await site.transport(), identity, request.headers['user-agent']);
+    await site.access.authenticate(caller);
+    const onEnd = (end: () => void): void => {
+      if (isStopping || response.destroyed) return end();
+      for (const key of [call.group, ALL_GROUPS]) {
+        streams.add(key, end);
+        response.once('close', () => streams.delete(key, end));
+      }
+    };
+    return { request, response, call, group, caller, site, fleet, metrics, onEnd };
+  }
+
+  async function serve(
+    request: IncomingMessage,
+    response: ServerResponse,
+    isUpgrade: boolean,
+  ): Promise<void> {
+    const start = performance.now();
+    let call: Call | undefined;
+    try {
+      call = parseCall(request.method ?? '', request.url ?? '');
+      const visit = await admit(request, response, call);
+      await (call.target ? serveResource(visit, call.target, isUpgrade) : serveDocument(visit));
+    } catch (error) {
+      const isRefusal = error instanceof Refusal || error instanceof HostRefusal;
+      const about = { group: call?.group, verb: call?.verb, resource: call?.target?.resource };
+      if (!isRefusal && !response.destroyed)
+        log.warn({ ...about, error: messageOf(error) }, 'could not serve a request');
+      // A failure of our own calls has a code that is not the caller's, such as a 401 or a 404.
+      refuse(
+        response,
+        isRefusal ? error : unavailable("the gateway could not complete the call to the group's host"),
+      );
+    }
+    const verb = call?.verb ?? 'invalid';
+    metrics.requests.inc({ verb, code: response.statusCode });
+    metrics.duration.observe({ verb }, (performance.now() - start) / 1000);
+  }
+
   return {
-    request: (_request, response) => response.writeHead(501).end(),
-    upgrade: (_request, socket) => socket.destroy(),
-    endStreams: () => undefined,
+    request: (request, response) => void serve(request, response, false),
+    upgrade(request, socket, head) {
+      socket.on('error', () => socket.destroy()).unshift(head);
+      // Until the host agrees to the upgrade, the answer is an ordinary one.
+      const response = new ServerResponse(request);
+      response.shouldKeepAlive = false;
+      response.assignSocket(request.socket);
+      response.once('finish', () => request.socket.destroySoon());
+      void serve(request, response, true);
+    },
+    endStreams() {
+      isStopping = true;
+      endStreamsOf(ALL_GROUPS);
+    },
   };
 }

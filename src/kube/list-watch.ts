@@ -1,3 +1,4 @@
+import type { Readable } from 'node:stream';
 import type { Client, Selection } from './client.js';
 import { ApiError, hasCode } from './errors.js';
 import { parseJson } from './json.js';
@@ -22,6 +23,17 @@ function needsNewList(error: unknown): boolean {
     error instanceof ApiError &&
     error.status.details?.causes?.some((it) => it.reason === 'ResourceVersionTooLarge');
   return fromTheFuture === true || hasCode(error, 410);
+}
+
+/** A watch's whole lines, as many at a time as have come. A last one that was cut is left out. */
+export async function* linesOf(stream: Readable): AsyncGenerator<string[]> {
+  let unfinished = '';
+  for await (const chunk of stream.setEncoding('utf8') as AsyncIterable<string>) {
+    const lines = chunk.split('\n');
+    lines[0] = unfinished + (lines[0] ?? '');
+    unfinished = lines.pop() ?? '';
+    yield lines;
+  }
 }
 
 /** Keeps one sink up to date with one collection, through any failure, until it is stopped. */
@@ -91,13 +103,8 @@ export class ListWatch<T extends KubeObject> implements Subscription {
       silenceMs: watchSeconds * 1250,
       signal,
     });
-    let unfinished = '';
-    for await (const chunk of response.setEncoding('utf8') as AsyncIterable<string>) {
-      const lines = chunk.split('\n');
-      lines[0] = unfinished + (lines[0] ?? '');
-      unfinished = lines.pop() ?? '';
+    for await (const lines of linesOf(response))
       for (const line of lines) this.#tell(parseJson(line) as WatchEvent<T>);
-    }
     this.#heardAt = performance.now();
   }
 

@@ -27,3 +27,43 @@ export function parseLabelSelector(text: string): Requirement[] {
   if (terms.join(',') !== text) throw new Error(`the label selector "${text}" has a stray comma`);
   return terms.map((term) => parseTerm(term.trim()));
 }
+
+const SIGNS: Record<string, string> = { Gt: '>', Lt: '<' };
+
+function formatTerm({ key, operator, values = [] }: Requirement): string {
+  if (operator === 'Exists') return key;
+  if (operator === 'DoesNotExist') return `!${key}`;
+  if (values.length === 1) return key + (SIGNS[operator] ?? (operator === 'In' ? '=' : '!=')) + values.join();
+  return `${key} ${operator.toLowerCase()} (${values.join(',')})`;
+}
+
+/** The inverse of parseLabelSelector. */
+export function formatLabelSelector(requirements: readonly Requirement[]): string {
+  return requirements.map(formatTerm).join(',');
+}
+
+export interface FieldTerm {
+  field: string;
+  equal: boolean;
+  value: string;
+}
+
+// A term runs to the next comma that no backslash escapes.
+const FIELD_TERM = /(?:[^,\\]|\\.?)+/gs;
+const FIELD_COMPARISON = /^([^=!\\]+)(!=|==|=)((?:[^=\\]|\\[\\,=])*)$/s;
+
+/** Reads a field selector as kubectl's --field-selector takes it. */
+export function parseFieldSelector(text: string): FieldTerm[] {
+  return Array.from(text.match(FIELD_TERM) ?? [], (term) => {
+    const [, field, sign, value = ''] = FIELD_COMPARISON.exec(term) ?? [];
+    if (!field) throw new Error(`"${term}" is not a field selector such as status.phase=Running`);
+    return { field, equal: sign !== '!=', value: value.replace(/\\(.)/g, '$1') };
+  });
+}
+
+/** The inverse of parseFieldSelector. */
+export function formatFieldSelector(terms: readonly FieldTerm[]): string {
+  return terms
+    .map(({ field, equal, value }) => field + (equal ? '=' : '!=') + value.replace(/[\\,=]/g, '\\$&'))
+    .join(',');
+}

@@ -1,0 +1,172 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { Fleet } from '../groups/fleet.js';
+import { hostNamespaceOf } from '../groups/names.js';
+import type { NodeGroup } from '../groups/node-group.js';
+import { orAbsent } from '../kube/client.js';
+import { stringifyJson } from '../kube/json.js';
+import { keyOf, pathOf, type Address } from '../kube/resources.js';
+import { labelOf } from '../kube/selectors.js';
+import type { Status } from '../kube/types.js';
+import type { Question } from './host/access.js';
+import { parseAnswer, type Answer, type Caller, type HostRequest } from './host/caller.js';
+import type { Site } from './host/site.js';
+import type { Metrics } from './metrics.js';
+import { notFound } from './refusals.js';
+import { toGroup } from './view/objects.js';
+import { TOLERATIONS_ANNOTATION } from './view/pinning.js';
+import { changeText, dotted, isTree, type ApiObject } from './view/tree.js';
+import { hostNameOf, inPlainNames, type View } from './view/view.js';
+import { JSON_TYPE, type Payload } from './wire/bodies.js';
+import type { Call, Target } from './wire/call.js';
+
+/** A request whose caller the host knows. */
+export interface Visit {
+  request: IncomingMessage;
+  response: ServerResponse;
+  call: Call;
+  group: NodeGroup;
+  caller: Caller;
+  site: Site;
+  fleet: Fleet;
+  metrics: Metrics;
+  /** Registers how to end this request's stream early. */
+  onEnd: (end: () => void) => void;
+}
+
+const STATUS_TEXTS = ['message', 'details.causes.*.message'].map(dotted);
+
+export function sendBytes(response: ServerResponse, code: number, body: Buffer, headers = {}): void {
+  response
+    .writeHead(code, { 'content-type': JSON_TYPE, 'content-length': body.length, ...headers })
+    .end(body);
+}
+
+export function sendJson(response: ServerResponse, code: number, value: unknown, headers = {}): void {
+  sendBytes(response, code, Buffer.from(stringifyJson(value)), headers);
+}
+
+/** A request for a resource, and the steps that all verbs share. */
+export class Exchange {
+  /** The namespace and name on the host. */
+  readonly address: Address;
+  /** The JSON forms that the caller accepts. Typed clients take JSON too, whatever they prefer. */
+  readonly accept: string;
+  /** Whether the caller wants a Table, or only metadata. */
+  readonly wantsOtherForm: boolean;
+
+  constructor(
+    readonly visit: Visit,
+    readonly target: Target,
+    readonly view: View,
+  ) {
+    const { namespace, name, subresource } = target;
+    this.address = {
+      namespace: namespace && hostNamespaceOf(view.group, namespace),
+      name: name && hostNameOf(view, name),
+      subresource,
+    };
+    const forms =
+      visit.request.headers.accept?.split(',').filter((it) => it.trim().startsWith(JSON_TYPE)) ?? [];
+    this.accept = forms.join(',') || JSON_TYPE;
+    this.wantsOtherForm = forms[0]?.includes('as=') === true;
+  }
+
+  /** The same request for one object of its collection. */
+  about(name: string): Exchange {
+    return new Exchange(this.visit, { ...this.target, name }, this.view);
+  }
+
+  path(address: Address = this.address): string {
+    const { apiVersion, plural } = this.target;
+    return pathOf({ apiVersion, plural, kind: '' }, address);
+  }
+
+  question(name = this.address.name): Question {
+    const { apiGroup, apiVersion, plural, subresource } = this.target;
+    const namespace = this.view.scope === 'namespace' ? this.address.name : this.address.namespace;
+    const version = apiVersion.split('/').at(-1);
+    const { verb } = this.visit.call;
+    // A name in a new object's body gives no right to create it.
+    const named = verb === 'create' && subresource === undefined ? undefined : name;
+    return {
+      resourceAttributes: {
+        verb,
+        group: apiGroup,
+        version,
+        resource: plural,
+        subresource,
+        namespace,
+        name: named,
+      },
+    };
+  }
+
+  /** Must come before any answer that the host has not itself given to this caller. */
+  authorize(name?: string): Promise<void> {
+    const { resource, subresource, namespace } = this.target;
+    const what = subresource ? `${resource}/${subresource}` : resource;
+    const where = namespace ? `in the namespace "${namespace}"` : 'at the cluster scope';
+    const { site, caller, call } = this.visit;
+    return site.access.require(caller, this.question(name), `${call.verb} ${what} ${where}`);
+  }
+
+  /** Sends this request, or one like it, to the host as the caller. */
+  send(payload?: Payload, changes: Partial<HostRequest> = {}): Promise<Answer> {
+    const { caller, request, call } = this.visit;
+    return caller.send({ method: request.method, path: this.path(), query: call.query, payload, ...changes });
+  }
+
+  /** The host's object now. Read with our credentials, since a caller may write what it may not read. */
+  readCurrent(): Promise<ApiObject | undefined> {
+    const path = this.path({ ...this.address, subresource: undefined });
+    return orAbsent(this.visit.site.host.client.json<ApiObject>({ path }));
+  }
+
+  notFound(): Error {
+    return notFound(this.target.resource, this.target.name ?? '');
+  }
+
+  /** The group's sight of the host's object; a 404 if it has none. */
+  sightOf(object: ApiObject | undefined): ApiObject {
+    const seen = object && toGroup(object, this.view);
+    if (!seen) throw this.notFound();
+    return seen;
+  }
+
+  statusToGroup(status: Status): Status {
+    const rename = (text: string): string => inPlainNames(this.view, text, this.address.namespace);
+    const named = changeText(status, ['details', 'name'], (name) =>
+      name === this.address.name ? (this.target.name ?? name) : rename(name),
+    );
+    return STATUS_TEXTS.reduce((result, path) => changeText(result, path, rename), named);
+  }
+
+  /** Passes on the host's answer about one object. */
+  reply(answer: Answer, code = answer.code): void {
+    const object = parseAnswer(answer) as ApiObject;
+    if (object.kind === 'Status' && object.apiVersion === 'v1')
+      return this.replyWith(answer, this.statusToGroup(object as Status));
+    if (!isTree(object.metadata)) return this.replyWith(answer, object);
+    this.#learnFrom(object);
+    // A Scale, say, has its object's name, but not the marks that tell whose that is.
+    const isUnmarked = this.view.scope === 'shared' && this.target.subresource === 'scale';
+    this.replyWith({ ...answer, code }, isUnmarked ? object : this.sightOf(object));
+  }
+
+  replyWith({ code, warnings }: Pick<Answer, 'code' | 'warnings'>, value: unknown): void {
+    const warning = warnings.map((text) => inPlainNames(this.view, text, this.address.namespace));
+    sendJson(this.visit.response, code, value, warning.length > 0 ? { warning } : {});
+  }
+
+  #learnFrom({ metadata }: ApiObject): void {
+    const { site, call } = this.visit;
+    const { name, resourceVersion: version } = metadata;
+    if (!name || !version || call.query.has('dryRun')) return;
+    if (this.view.scope === 'namespace') site.namespaces.note({ metadata: { ...metadata, name } });
+    const pins = labelOf(metadata.annotations, TOLERATIONS_ANNOTATION);
+    if (this.target.subresource === undefined)
+      site.notePins(this.target, keyOf({ ...metadata, name }), version, pins);
+    const feed = call.verb === 'get' ? undefined : site.runningFeed(this.target);
+    if (feed) feed.written = Math.max(feed.written, Number(version) || 0);
+  }
+}

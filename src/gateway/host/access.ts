@@ -1,0 +1,50 @@
+import { createHash } from 'node:crypto';
+import { Refusal } from '../refusals.js';
+import { valueAt } from '../view/tree.js';
+import { jsonPayload } from '../wire/bodies.js';
+import { BriefCache } from './brief-cache.js';
+import { parseAnswer, type Caller } from './caller.js';
+
+/** The spec of a SelfSubjectAccessReview, in the host's names. */
+export type Question =
+  | { resourceAttributes: Record<string, string | undefined> }
+  | { nonResourceAttributes: { verb: 'get'; path: string } };
+
+const REVIEWS = '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews';
+const ANYTHING: Question = { nonResourceAttributes: { verb: 'get', path: '/api' } };
+// So long can a revoked right still be used for what is served from memory.
+const VERDICT_MS = 2000;
+
+/** Asks the host what a caller may do, with that caller's own credentials. */
+export class Access {
+  readonly #verdicts = new BriefCache<boolean>(VERDICT_MS, (allowed) => allowed);
+
+  /** Throws the host's refusal if it does not know the token, or forbids the impersonation. */
+  allows(caller: Caller, spec: Question): Promise<boolean> {
+    const key = createHash('sha256')
+      .update(JSON.stringify([caller.identity, spec]))
+      .digest('base64');
+    return this.#verdicts.get(key, async () => {
+      const payload = jsonPayload({
+        apiVersion: 'authorization.k8s.io/v1',
+        kind: 'SelfSubjectAccessReview',
+        spec,
+      });
+      const review = parseAnswer(await caller.send({ method: 'POST', path: REVIEWS, payload }));
+      return valueAt(review, ['status', 'allowed']) === true;
+    });
+  }
+
+  async authenticate(caller: Caller): Promise<void> {
+    await this.allows(caller, ANYTHING);
+  }
+
+  async require(caller: Caller, spec: Question, action: string): Promise<void> {
+    if (await this.allows(caller, spec)) return;
+    const [user] = caller.identity['impersonate-user'] ?? [];
+    throw new Refusal(
+      403,
+      `forbidden: the host does not allow ${user ? `"${user}"` : 'this user'} to ${action}`,
+    );
+  }
+}

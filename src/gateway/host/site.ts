@@ -1,0 +1,119 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Logger } from 'pino';
+import type { Host } from '../../groups/fleet.js';
+import { nodeLabelOf } from '../../groups/names.js';
+import { createTransport, type Route, type Transport } from '../../kube/endpoint.js';
+import { NAMESPACES, NODES, PODS, type Resource } from '../../kube/resources.js';
+import { labelOf } from '../../kube/selectors.js';
+import { Feed } from '../memory/feed.js';
+import type { Scope } from '../view/view.js';
+import { checkSegment } from '../wire/call.js';
+import { Access } from './access.js';
+import { BriefCache } from './brief-cache.js';
+import type { Answer } from './caller.js';
+import { Discovery } from './discovery.js';
+import { Namespaces } from './namespaces.js';
+
+const SWEEP_MS = 30_000;
+const DISCOVERY_MS = 2000;
+const MAX_PINS_SEEN = 4096;
+// Watched from the start and for good: the estimator needs them too, and shares these watches.
+const ALWAYS_WATCHED: [Resource, Scope][] = [
+  [NAMESPACES, 'namespace'],
+  [NODES, 'node'],
+  [PODS, 'namespaced'],
+];
+
+const keyOf = ({ apiVersion, plural }: Omit<Resource, 'kind'>): string => `${apiVersion}/${plural}`;
+
+/** All that the gateway holds about one host. */
+export class Site {
+  readonly access = new Access();
+  readonly discovery: Discovery;
+  readonly namespaces: Namespaces;
+  readonly documents = new BriefCache<Answer>(DISCOVERY_MS, ({ code }) => code === 200);
+  /** The tolerations annotation of objects that passed lately, by path and version. It saves an update a read. */
+  readonly #pinsSeen = new Map<string, string>();
+  readonly #feeds = new Map<string, Feed>();
+  readonly #turns = new Map<string, Promise<unknown>>();
+  #link?: { route: Route; transport: Transport };
+
+  constructor(
+    readonly host: Host,
+    readonly log: Logger,
+  ) {
+    this.discovery = new Discovery(host.client);
+    this.namespaces = new Namespaces(host);
+    for (const [of, scope] of ALWAYS_WATCHED) this.feedOf(of, of.plural, scope);
+    const sweeper = setInterval(() => this.#sweep(), SWEEP_MS).unref();
+    host.signal.addEventListener('abort', () => {
+      clearInterval(sweeper);
+      for (const feed of this.#feeds.values()) feed.stop();
+      this.#link?.transport.agent.destroy();
+    });
+  }
+
+  /** Connections that present no certificate, so the host sees only what a caller's headers say. */
+  async transport(): Promise<Transport> {
+    const { route } = await this.host.client.endpoint();
+    if (!this.#link || !isDeepStrictEqual(this.#link.route, route))
+      this.#link = { route, transport: createTransport(route) };
+    return this.#link.transport;
+  }
+
+  runningFeed(of: Omit<Resource, 'kind'>): Feed | undefined {
+    const feed = this.#feeds.get(keyOf(of));
+    return feed?.isStopped ? undefined : feed;
+  }
+
+  /** Starts an upstream watch if there is none, so only for a caller whom the host has authorised. */
+  feedOf(of: Resource, resource: string, scope: Scope): Feed {
+    const { plainNameOf } = this.namespaces;
+    const feed =
+      this.runningFeed(of) ?? new Feed(this, of, { host: this.host.name, resource, scope, plainNameOf });
+    this.#feeds.set(keyOf(of), feed);
+    if (this.host.signal.aborted) feed.stop();
+    return feed;
+  }
+
+  notePins(of: Omit<Resource, 'kind'>, key: string, version: string, pins = ''): void {
+    if (this.#pinsSeen.size >= MAX_PINS_SEEN) this.#pinsSeen.clear();
+    this.#pinsSeen.set(`${keyOf(of)} ${key} ${version}`, pins);
+  }
+
+  /** An object's tolerations annotation at a version, empty if it had none, or undefined if that is not known. */
+  pinsAt(of: Omit<Resource, 'kind'>, key: string, version: string): string | undefined {
+    const item = this.runningFeed(of)?.shelves?.get(key);
+    return item?.version === Number(version)
+      ? (item.pins ?? '')
+      : this.#pinsSeen.get(`${keyOf(of)} ${key} ${version}`);
+  }
+
+  isKnownMember(group: string, node: string): boolean {
+    return this.runningFeed(NODES)?.shelves?.get(node)?.seenBy(group) !== undefined;
+  }
+
+  async isMember(group: string, node: string): Promise<boolean> {
+    if (this.isKnownMember(group, node)) return true;
+    const fresh = await this.host.client.find(NODES, { name: checkSegment(node) });
+    return labelOf(fresh?.metadata.labels, nodeLabelOf(group)) === 'true';
+  }
+
+  /** Runs work for one key after another, so that groups that claim one object at once do not all conflict. */
+  inTurn<T>(key: string, work: () => Promise<T>): Promise<T> {
+    const result = (this.#turns.get(key) ?? Promise.resolve()).then(work);
+    const leave = (): boolean => this.#turns.get(key) === turn && this.#turns.delete(key);
+    const turn = result.then(leave, leave);
+    this.#turns.set(key, turn);
+    return result;
+  }
+
+  #sweep(): void {
+    this.namespaces.sweep();
+    for (const [key, feed] of this.#feeds) {
+      feed.sweep();
+      if (feed.isIdle && !ALWAYS_WATCHED.some(([of]) => of === feed.of)) feed.stop();
+      if (feed.isStopped) this.#feeds.delete(key);
+    }
+  }
+}

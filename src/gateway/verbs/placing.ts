@@ -1,0 +1,135 @@
+// Turns the object that a group wants into the host's, and sends it. Create, update and patch all end here.
+import { isDeepStrictEqual } from 'node:util';
+import type { NodeGroup } from '../../groups/node-group.js';
+import type { Exchange } from '../exchange.js';
+import { parseAnswer, type Answer } from '../host/caller.js';
+import { HostRefusal, Refusal } from '../refusals.js';
+import { NODE_PORTS_ANNOTATION, takenPortIn, withFreePorts } from '../view/node-ports.js';
+import { withHostIdentity } from '../view/objects.js';
+import { freshPin, isFrozen, keptPin, pinned, type Pin } from '../view/pinning.js';
+import { podSpecPaths, templateAt } from '../view/pod-specs.js';
+import { towardsHost, withReferences } from '../view/references.js';
+import { changeTree, contentOf, valueAt, withMark, type ApiObject, type Path } from '../view/tree.js';
+
+export interface Placing {
+  /** In the group's terms. */
+  desired: ApiObject;
+  /** The host's object that it replaces. */
+  current?: ApiObject | undefined;
+  /** The pod specs, where `desired` is too partial to show them all. */
+  paths?: Path[];
+  deliver: (object: ApiObject, query: URLSearchParams) => Promise<Answer>;
+}
+
+export function withParameter(query: URLSearchParams, key: string, value: string): URLSearchParams {
+  const changed = new URLSearchParams(query);
+  changed.set(key, value);
+  return changed;
+}
+
+/** Why new objects and changed templates of a kind are refused, if they are. */
+export function blockOf(
+  { status }: NodeGroup,
+  apiGroup: string,
+  kind: string | undefined,
+): string | undefined {
+  const condition = status?.conditions?.find(
+    ({ type, status }) => type === 'OverridesValid' && status === 'False',
+  );
+  const isBlocked = status?.blockedKinds?.some(
+    (it) => it.kind === kind && (it.apiVersion.split('/').at(-2) ?? '') === apiGroup,
+  );
+  return isBlocked ? condition?.message : undefined;
+}
+
+export async function blockFor({ visit: { group, site }, target }: Exchange): Promise<string | undefined> {
+  if (!group.status?.blockedKinds?.length || target.subresource !== undefined) return undefined;
+  return blockOf(group, target.apiGroup, (await site.discovery.resourceOf(target)).kind);
+}
+
+export async function checkNode({ visit, view }: Exchange, node: unknown): Promise<void> {
+  if (typeof node === 'string' && node !== '' && !(await visit.site.isMember(view.group, node)))
+    throw new Refusal(403, `the node "${node}" is not in the group ${view.group}`);
+}
+
+/** Tries again, without each node port that the host says is taken. */
+export async function aroundTakenPorts<T>(taken: Set<number>, attempt: () => Promise<T>): Promise<T> {
+  for (;;) {
+    try {
+      return await attempt();
+    } catch (error) {
+      const port = error instanceof HostRefusal ? takenPortIn(error.message) : undefined;
+      if (port === undefined || taken.has(port)) throw error;
+      taken.add(port);
+    }
+  }
+}
+
+/** Of the given pod specs, those whose template differs. The empty path stands for an object that has none. */
+function changedIn(object: ApiObject, current: ApiObject, paths: Path[]): Path[] {
+  const partOf = (whole: ApiObject, path: Path): unknown =>
+    path.length > 0
+      ? templateAt(whole, path)
+      : changeTree(contentOf(whole), ['spec'], (spec) => ({ ...spec, replicas: undefined }));
+  return paths.filter((path) => !isDeepStrictEqual(partOf(object, path), partOf(current, path)));
+}
+
+/** Whether the host refuses only fields of a pin, because a custom resource's schema lacks them. */
+function refusesOnlyPins(error: unknown, desired: ApiObject): boolean {
+  const fields =
+    error instanceof HostRefusal
+      ? Array.from(error.message.matchAll(/unknown field "([^"]+)"/g), ([, it = '']) => it)
+      : [];
+  const isPin = (field: string): boolean =>
+    /\.(nodeSelector|tolerations)$/.test(field) && valueAt(desired, field.split(/[.[\]]+/)) === undefined;
+  return fields.length > 0 && fields.every(isPin);
+}
+
+async function placeOnce(exchange: Exchange, placing: Placing, taken: ReadonlySet<number>): Promise<Answer> {
+  const { view, visit, target } = exchange;
+  const {
+    desired,
+    current,
+    paths = view.scope === 'namespaced' ? podSpecPaths(view.resource, desired) : [],
+  } = placing;
+  const deliver = (object: ApiObject, query: URLSearchParams): Promise<Answer> =>
+    placing.deliver(object, query).catch((error: unknown) => {
+      if (!refusesOnlyPins(error, desired)) throw error;
+      return placing.deliver(object, withParameter(query, 'fieldValidation', 'Warn'));
+    });
+  for (const path of paths) {
+    const node = valueAt(desired, [...path, 'nodeName']);
+    if (node !== valueAt(current, [...path, 'nodeName'])) await checkNode(exchange, node);
+  }
+
+  const named = withHostIdentity(withReferences(desired, view, towardsHost(view, current)), view, current);
+  const ported =
+    view.resource === 'services'
+      ? withFreePorts(named, taken, current)
+      : withMark(named, 'annotations', NODE_PORTS_ANNOTATION);
+  const fresh = freshPin(visit.group.spec.tolerations);
+  const kept = paths.map((path): [Path, Pin] => [path, (current && keptPin(view, current, path)) ?? fresh]);
+  const asKept = pinned(ported, view.group, kept);
+  const { query } = visit.call;
+  const block = await blockFor(exchange);
+  if (block !== undefined && !current) throw new Refusal(403, block);
+  const mayRenew =
+    !isFrozen(view) &&
+    target.subresource === undefined &&
+    kept.some(([, pin]) => !isDeepStrictEqual(pin, fresh));
+  if (!current || (block === undefined && !mayRenew)) return deliver(asKept, query);
+
+  // Only the host knows its defaults, and so whether a template that reads differently is different.
+  let changed = changedIn(asKept, current, paths.length > 0 ? paths : [[]]);
+  if (changed.length > 0) {
+    const trial = parseAnswer(await deliver(asKept, withParameter(query, 'dryRun', 'All'))) as ApiObject;
+    changed = changedIn(trial, current, changed);
+  }
+  if (block !== undefined && changed.length > 0) throw new Refusal(403, block);
+  const renewed = kept.map(([path, pin]): [Path, Pin] => [path, changed.includes(path) ? fresh : pin]);
+  return deliver(pinned(ported, view.group, renewed), query);
+}
+
+export function place(exchange: Exchange, placing: Placing, taken = new Set<number>()): Promise<Answer> {
+  return aroundTakenPorts(taken, () => placeOnce(exchange, placing, taken));
+}

@@ -1,0 +1,109 @@
+// DELETE, of one object or of a collection.
+import { NODE_GROUPS } from '../../groups/node-group.js';
+import { hasCode, messageOf } from '../../kube/errors.js';
+import { parseJson } from '../../kube/json.js';
+import { CLUSTERS } from '../../kube/resources.js';
+import type { Exchange } from '../exchange.js';
+import { parseAnswer, type Answer } from '../host/caller.js';
+import { Refusal, unavailable } from '../refusals.js';
+import { isBuiltInRole } from '../view/objects.js';
+import { selectionOf, withHostSelection } from '../view/selection.js';
+import { isTree, listOf, type ApiObject, type Metadata, type Tree } from '../view/tree.js';
+import { parseBody, readPayload, type Body } from '../wire/bodies.js';
+import { DELETE_OPTIONS } from '../wire/messages.js';
+import { entriesOf, listFromHost, type HostPage } from './host-list.js';
+import { dropClaim } from './shared.js';
+
+const PERMANENT_NAMESPACES = new Set(['default', 'kube-system', 'kube-public']);
+const KARMADA_PATIENCE_MS = 5000;
+
+/** Whether the group is going away and keeps its objects. Our watch of Karmada may not know yet, so this reads. */
+async function isRetaining({ visit: { fleet }, view }: Exchange): Promise<boolean> {
+  const [address, signal] = [{ name: view.group }, AbortSignal.timeout(KARMADA_PATIENCE_MS)];
+  try {
+    const [group, cluster] = await Promise.all([
+      fleet.karmada.get(NODE_GROUPS, address, signal),
+      fleet.karmada.find(CLUSTERS, address, signal),
+    ]);
+    const isTerminating =
+      (group.metadata.deletionTimestamp ?? cluster?.metadata.deletionTimestamp) !== undefined;
+    return isTerminating && group.spec.deletionPolicy !== 'Delete';
+  } catch (error) {
+    throw unavailable(`cannot tell whether the group ${view.group} keeps its objects: ${messageOf(error)}`);
+  }
+}
+
+async function readOptions({ visit }: Exchange): Promise<Body<Tree>> {
+  const payload = await readPayload(visit.request);
+  if (payload.bytes.length === 0) return { value: {}, encode: () => payload };
+  const { value, encode } = parseBody(payload, DELETE_OPTIONS);
+  if (!isTree(value)) throw new Refusal(400, 'the body of a DELETE must be DeleteOptions');
+  return { value, encode };
+}
+
+function acknowledge(exchange: Exchange, warnings: string[] = []): void {
+  const { name, plural, apiGroup } = exchange.target;
+  const details = { name, kind: plural, group: apiGroup || undefined };
+  exchange.replyWith(
+    { code: 200, warnings },
+    { kind: 'Status', apiVersion: 'v1', metadata: {}, status: 'Success', details },
+  );
+}
+
+/** Returns the host's answer, unless only a claim was dropped. */
+async function removeOne(exchange: Exchange, { value, encode }: Body<Tree>): Promise<Answer | undefined> {
+  const { view, visit, target } = exchange;
+  if (view.scope === 'shared') {
+    const given = Object.entries(isTree(value.preconditions) ? value.preconditions : {});
+    const preconditions: Metadata = Object.fromEntries(given.filter(([, it]) => typeof it === 'string'));
+    await dropClaim(
+      exchange,
+      preconditions,
+      visit.call.query.has('dryRun') || listOf(value.dryRun).length > 0,
+    );
+    return undefined;
+  }
+  if (view.scope === 'namespace' && PERMANENT_NAMESPACES.has(target.name ?? ''))
+    throw new Refusal(403, `the namespace "${target.name ?? ''}" may not be deleted`);
+  if (view.scope !== 'namespaced') exchange.sightOf(await exchange.readCurrent());
+  return exchange.send(encode(value));
+}
+
+async function removeAll(exchange: Exchange, options: Body<Tree>): Promise<void> {
+  const { view, visit, target } = exchange;
+  const selection = selectionOf(visit.call.query, view);
+  if (target.namespace !== undefined) {
+    const query = withHostSelection(visit.call.query, selection, view);
+    const answer = await exchange.send(options.encode(options.value), { query });
+    const page = parseAnswer(answer) as HostPage;
+    return page.kind === 'Status'
+      ? exchange.reply(answer)
+      : exchange.replyWith(answer, { ...page, items: entriesOf(exchange, page, selection) });
+  }
+  if (view.scope === 'namespace' || view.scope === 'namespaced')
+    throw new Refusal(405, `${view.resource} cannot all be deleted at once`);
+  for (const chunks of (await listFromHost(exchange, { selection, limit: Infinity })).entries) {
+    const { metadata } = parseJson(Buffer.concat(chunks).toString()) as ApiObject;
+    if (isBuiltInRole(view.resource, metadata)) continue;
+    await removeOne(exchange.about(metadata.name ?? ''), options).catch((error: unknown) => {
+      // Gone already, or the host's own.
+      if (!hasCode(error, 404) && !(error instanceof Refusal && error.code === 403)) throw error;
+    });
+  }
+  acknowledge(exchange);
+}
+
+export async function remove(exchange: Exchange): Promise<void> {
+  const options = await readOptions(exchange);
+  await exchange.authorize();
+  if (await isRetaining(exchange)) {
+    exchange.visit.metrics.retainedDeletes.inc();
+    return acknowledge(exchange, [
+      `299 - "the group ${exchange.view.group} is being deleted, and keeps its objects"`,
+    ]);
+  }
+  if (exchange.target.name === undefined) return removeAll(exchange, options);
+  const answer = await removeOne(exchange, options);
+  if (answer) exchange.reply(answer);
+  else acknowledge(exchange);
+}

@@ -1,0 +1,190 @@
+// Writes of cluster-scoped objects that all groups of a host share.
+import { isDeepStrictEqual } from 'node:util';
+import isMatch from 'lodash/isMatch.js';
+import { claimsOf, withoutClaim } from '../../groups/claims.js';
+import { hasCode } from '../../kube/errors.js';
+import type { List } from '../../kube/types.js';
+import type { Exchange } from '../exchange.js';
+import { parseAnswer, type Answer } from '../host/caller.js';
+import { alreadyExists, modifiedSince, Refusal } from '../refusals.js';
+import { toGroup } from '../view/objects.js';
+import { towardsHost, withReferences } from '../view/references.js';
+import { hasSameContent, isClaimMark, isKarmadas, rule, withoutMarks, type Ruling } from '../view/sharing.js';
+import { changeTree, contentOf, valueAt, withMetadata, type ApiObject, type Metadata } from '../view/tree.js';
+import { JSON_PATCH_TYPE, jsonPayload, type Body } from '../wire/bodies.js';
+import { replacing } from '../wire/patches.js';
+import { againOnConflict } from './conflicts.js';
+import { blockFor } from './placing.js';
+
+type Deliver = (object: ApiObject) => Promise<Answer>;
+
+/** Runs one attempt after another on the object as it then is. */
+export async function onShared<T>(
+  exchange: Exchange,
+  attempt: (current: ApiObject | undefined) => Promise<T>,
+): Promise<T> {
+  await exchange.authorize();
+  const { site } = exchange.visit;
+  site.documents.clear();
+  const key = `${exchange.view.resource}/${exchange.address.name ?? ''}`;
+  return site.inTurn(key, () => againOnConflict(async () => attempt(await exchange.readCurrent())));
+}
+
+function toHost({ view }: Exchange, desired: ApiObject, current: ApiObject | undefined): ApiObject {
+  const sharers = current && claimsOf(current.metadata)?.claims.map(({ group }) => group);
+  return withReferences(desired, view, towardsHost(view, current, sharers));
+}
+
+/** Changes only labels and annotations, and writes nothing if they are the same. */
+async function mark(exchange: Exchange, current: ApiObject, marks: Ruling['marks']): Promise<Answer> {
+  const marked = withMetadata(current, marks);
+  if (isDeepStrictEqual(marked, current))
+    return { code: 200, headers: {}, warnings: [], body: jsonPayload(current).bytes };
+  const query = new URLSearchParams([...exchange.visit.call.query].filter(([key]) => key === 'dryRun'));
+  return exchange.send(jsonPayload(replacing(current, marked), JSON_PATCH_TYPE), { method: 'PATCH', query });
+}
+
+async function refuseIfBlocked(exchange: Exchange): Promise<void> {
+  const block = await blockFor(exchange);
+  if (block !== undefined) throw new Refusal(403, block);
+}
+
+export function createShared(exchange: Exchange, { value: desired, encode }: Body<ApiObject>): Promise<void> {
+  const { view, target } = exchange;
+  return onShared(exchange, async (current) => {
+    if (current && toGroup(current, view)) throw alreadyExists(target.resource, target.name ?? '');
+    await refuseIfBlocked(exchange);
+    const { marks, writesContent } = rule({ group: view.group, desired, keepsContent: false }, current);
+    const object = toHost(exchange, desired, current);
+    if (!current)
+      return exchange.reply(
+        await exchange.send(encode(withMetadata(object, marks)), { path: exchange.path({}) }),
+      );
+    if (!writesContent) return exchange.reply(await mark(exchange, current, marks), 201);
+    // A volume that is bound stays so.
+    const claimRef = valueAt(current, ['spec', 'claimRef']);
+    const bound = claimRef ? changeTree(object, ['spec'], (spec) => ({ ...spec, claimRef })) : object;
+    const replacement = { ...bound, metadata: { ...current.metadata, ...marks } };
+    exchange.reply(await exchange.send(encode(replacement), { method: 'PUT' }), 201);
+  });
+}
+
+/** Writes what a group wants of an object that it sees. */
+export async function changeShared(
+  exchange: Exchange,
+  desired: ApiObject,
+  current: ApiObject,
+  deliver: Deliver,
+): Promise<Answer> {
+  const seen = exchange.sightOf(current);
+  const { labels, annotations, resourceVersion } = current.metadata;
+  const object = withMetadata(toHost(exchange, desired, current), { resourceVersion });
+  if (exchange.target.subresource !== undefined)
+    return deliver(withMetadata(object, { labels, annotations }));
+  const keepsContent = hasSameContent(desired, seen);
+  const { marks, writesContent, isNewWish } = rule(
+    { group: exchange.view.group, desired, seen, keepsContent },
+    current,
+  );
+  if (isNewWish) await refuseIfBlocked(exchange);
+  return writesContent ? deliver(withMetadata(object, marks)) : mark(exchange, current, marks);
+}
+
+/** Whether the group saw the object just the same at an older version: other groups' claims move the version too. */
+async function wasSameAt(exchange: Exchange, current: ApiObject, version: string): Promise<boolean> {
+  const name = exchange.address.name?.replace(/[\\,=]/g, '\\$&') ?? '';
+  const query = {
+    fieldSelector: `metadata.name=${name}`,
+    resourceVersion: version,
+    resourceVersionMatch: 'Exact',
+  };
+  const comparable = (object: ApiObject | undefined): unknown => {
+    const seen =
+      object && toGroup({ apiVersion: current.apiVersion, kind: current.kind, ...object }, exchange.view);
+    return seen && withMetadata(seen, { resourceVersion: undefined, managedFields: undefined });
+  };
+  try {
+    const { items } = await exchange.visit.site.host.client.json<List<ApiObject>>({
+      path: exchange.path({}),
+      query,
+    });
+    return isDeepStrictEqual(comparable(items[0]), comparable(current));
+  } catch (error) {
+    if (hasCode(error, 400, 410, 422)) return false;
+    throw error;
+  }
+}
+
+export async function checkVersion(
+  exchange: Exchange,
+  current: ApiObject,
+  { resourceVersion }: Metadata,
+): Promise<void> {
+  if (resourceVersion === undefined || resourceVersion === current.metadata.resourceVersion) return;
+  const isOlder = Number(resourceVersion) < Number(current.metadata.resourceVersion);
+  if (exchange.view.scope === 'shared' && isOlder && (await wasSameAt(exchange, current, resourceVersion)))
+    return;
+  throw modifiedSince(exchange.target.resource, exchange.target.name ?? '');
+}
+
+export function updateShared(exchange: Exchange, { value: desired, encode }: Body<ApiObject>): Promise<void> {
+  return onShared(exchange, async (current) => {
+    if (!current || !toGroup(current, exchange.view)) throw exchange.notFound();
+    await checkVersion(exchange, current, desired.metadata);
+    exchange.reply(await changeShared(exchange, desired, current, (object) => exchange.send(encode(object))));
+  });
+}
+
+/** Server-side apply. The host keeps track of the content's managers; the claim is written after it. */
+export function applyShared(exchange: Exchange, { value: intent, encode }: Body<ApiObject>): Promise<void> {
+  const { view, visit } = exchange;
+  return onShared(exchange, async (current) => {
+    const seen = current && toGroup(current, view);
+    if (current) await checkVersion(exchange, current, intent.metadata);
+    const desired = withMetadata(intent, {
+      labels: { ...seen?.metadata.labels, ...intent.metadata.labels },
+      annotations: { ...seen?.metadata.annotations, ...intent.metadata.annotations },
+    });
+    const keepsContent = seen !== undefined && isMatch(contentOf(seen), contentOf(intent));
+    const wish = { group: view.group, desired, seen, keepsContent };
+    const { marks, writesContent, isNewWish } = rule(wish, current);
+    if (isNewWish) await refuseIfBlocked(exchange);
+    if (current && !writesContent)
+      return exchange.reply(await mark(exchange, current, marks), seen ? 200 : 201);
+    // Left out of an apply, the claims would be removed with the manager that first sent them.
+    const claims = withoutMarks(current?.metadata ?? marks, (key) => !isClaimMark(key));
+    const own = withoutMarks(
+      toHost(exchange, intent, current).metadata,
+      (key) => isClaimMark(key) || isKarmadas(key),
+    );
+    const metadata = {
+      ...own,
+      labels: { ...own.labels, ...claims.labels },
+      annotations: { ...own.annotations, ...claims.annotations },
+      resourceVersion: current?.metadata.resourceVersion,
+    };
+    const answer = await exchange.send(encode({ ...toHost(exchange, intent, current), metadata }));
+    const applied = parseAnswer(answer) as ApiObject;
+    if (!current || visit.call.query.has('dryRun'))
+      return exchange.reply({ ...answer, body: jsonPayload(withMetadata(applied, marks)).bytes });
+    exchange.reply(await mark(exchange, applied, rule(wish, applied).marks), seen ? 200 : 201);
+  });
+}
+
+/** Drops the group's claim. The object stays, because deleting it would take other groups' data with it. */
+export function dropClaim(exchange: Exchange, preconditions: Metadata, isDryRun: boolean): Promise<void> {
+  const { view, target } = exchange;
+  return onShared(exchange, async (current) => {
+    if (!current || !toGroup(current, view)) throw exchange.notFound();
+    await checkVersion(exchange, current, preconditions);
+    if ((preconditions.uid ?? current.metadata.uid) !== current.metadata.uid)
+      throw modifiedSince(target.resource, target.name ?? '');
+    if (!claimsOf(current.metadata)?.claims.some(({ group }) => group === view.group))
+      throw new Refusal(
+        403,
+        `${target.resource} "${target.name ?? ''}" is the host's own, and cannot be deleted through a group`,
+      );
+    const { labels, annotations } = withoutClaim(current, view.group).metadata;
+    if (!isDryRun) await mark(exchange, current, { labels, annotations });
+  });
+}

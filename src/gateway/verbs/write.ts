@@ -1,0 +1,154 @@
+// POST and PUT.
+import { randomBytes } from 'node:crypto';
+import { hasCode } from '../../kube/errors.js';
+import { keyOf } from '../../kube/resources.js';
+import type { Exchange } from '../exchange.js';
+import { alreadyExists, Refusal } from '../refusals.js';
+import { withHostIdentity } from '../view/objects.js';
+import { freshPin, isFrozen, pinned, TOLERATIONS_ANNOTATION } from '../view/pinning.js';
+import { podSpecPaths } from '../view/pod-specs.js';
+import { renameAccount, towardsHost, withReferences } from '../view/references.js';
+import { changeText, valueAt, withMetadata, type ApiObject } from '../view/tree.js';
+import { CLUSTER_ROLES } from '../view/view.js';
+import { asObject, parseBody, readPayload, type Body } from '../wire/bodies.js';
+import { checkSegment, isDnsLabel } from '../wire/call.js';
+import { messageOf } from '../wire/messages.js';
+import { blockFor, checkNode, place, type Placing } from './placing.js';
+import { lookAlike } from './presence.js';
+import { createShared, updateShared } from './shared.js';
+
+// These take the whole object, and some of them its metadata too.
+const WHOLE_OBJECT_SUBRESOURCES = new Set([
+  undefined,
+  'status',
+  'finalize',
+  'ephemeralcontainers',
+  'resize',
+  'approval',
+]);
+
+export function takesWholeObject({ target, view }: Exchange): boolean {
+  return (
+    WHOLE_OBJECT_SUBRESOURCES.has(target.subresource) &&
+    target.resource !== 'bindings' &&
+    view.scope !== 'review'
+  );
+}
+
+/** Refuses an object that names another place than the path does. */
+export function checkIdentity({ target }: Exchange, object: ApiObject): ApiObject {
+  const { name, namespace } = object.metadata;
+  if (target.namespace !== undefined && (namespace ?? target.namespace) !== target.namespace)
+    throw new Refusal(
+      400,
+      `the object's namespace "${namespace ?? ''}" is not "${target.namespace}", as in the path`,
+    );
+  if (target.name === undefined || !WHOLE_OBJECT_SUBRESOURCES.has(target.subresource)) return object;
+  if (name !== target.name)
+    throw new Refusal(400, `the object's name "${name ?? ''}" is not "${target.name}", as in the path`);
+  return object;
+}
+
+async function readObject(exchange: Exchange): Promise<Body<ApiObject>> {
+  const { resource, subresource } = exchange.target;
+  const message = messageOf(
+    WHOLE_OBJECT_SUBRESOURCES.has(subresource) ? resource : `${resource}/${subresource ?? ''}`,
+  );
+  const { value, encode } = parseBody(await readPayload(exchange.visit.request), message);
+  return { value: checkIdentity(exchange, asObject(value)), encode };
+}
+
+/** A Scale, an Eviction, a Binding, a review: nothing that is stored as it is. */
+async function sendRequest(exchange: Exchange, { value, encode }: Body<ApiObject>): Promise<void> {
+  const { view, target } = exchange;
+  if (target.resource === 'bindings' || target.subresource === 'binding')
+    await checkNode(exchange, valueAt(value, ['target', 'name']));
+  const renaming = towardsHost(view);
+  const named = withHostIdentity(withReferences(value, view, renaming), view);
+  const object =
+    view.scope === 'review'
+      ? changeText(named, ['spec', 'user'], (it) => renameAccount(it, renaming.namespace))
+      : named;
+  exchange.reply(await exchange.send(encode(object)));
+}
+
+/** The host would generate a name without the group's prefix, and check another name than the user's. */
+export function checkedName({ view, target }: Exchange, { metadata }: ApiObject): string {
+  const { generateName } = metadata;
+  const name =
+    metadata.name ?? (generateName && generateName.slice(0, 58) + randomBytes(3).toString('hex').slice(1));
+  if (name === undefined) throw new Refusal(422, 'metadata.name or metadata.generateName is required');
+  if (view.scope === 'namespace' && !isDnsLabel(name))
+    throw new Refusal(
+      422,
+      `"${name}" is not a namespace's name: at most 63 lowercase letters, digits or "-"`,
+    );
+  if (view.resource === CLUSTER_ROLES && view.builtInRoles?.has(name))
+    throw alreadyExists(target.resource, name);
+  return checkSegment(name);
+}
+
+async function createNamed(exchange: Exchange, { value, encode }: Body<ApiObject>): Promise<void> {
+  const { view, visit } = exchange;
+  const name = checkedName(exchange, value);
+  const desired = withMetadata(value, { name });
+  if (view.scope === 'shared') return createShared(exchange.about(name), { value: desired, encode });
+  try {
+    exchange.reply(
+      await place(exchange, {
+        desired,
+        deliver: (object, query) => exchange.send(encode(object), { query }),
+      }),
+    );
+  } catch (error) {
+    const { name: hostName = '' } = exchange.about(name).address;
+    const { namespaces } = visit.site;
+    const isTaken = view.scope === 'namespace' && hasCode(error, 409) && (await namespaces.refresh(hostName));
+    throw isTaken && !namespaces.has(view.group, name) ? lookAlike(view.group, name) : error;
+  }
+}
+
+export async function create(exchange: Exchange): Promise<void> {
+  const body = await readObject(exchange);
+  if (!takesWholeObject(exchange)) return sendRequest(exchange, body);
+  if (exchange.target.name !== undefined)
+    throw new Refusal(405, 'POST goes to a collection, not to an object');
+  if (exchange.view.scope === 'node')
+    throw new Refusal(403, 'a node joins the host, and its NodeGroup selects it there');
+  if (exchange.view.scope !== 'namespaced') return createNamed(exchange, body);
+  const deliver: Placing['deliver'] = (object, query) => exchange.send(body.encode(object), { query });
+  exchange.reply(await place(exchange, { desired: body.value, deliver }));
+}
+
+/** Whether an update would be translated as a new object is, so that the host's need not be read first. */
+async function isAsNew(exchange: Exchange, desired: ApiObject): Promise<boolean> {
+  const { view, visit, address, target } = exchange;
+  if (view.scope !== 'namespaced' || view.resource === 'services' || (await blockFor(exchange)) !== undefined)
+    return false;
+  if (withReferences(desired, view, towardsHost(view)) !== desired) return false;
+  const paths = podSpecPaths(view.resource, desired);
+  if (paths.length === 0) return true;
+  const { resourceVersion } = desired.metadata;
+  if (!resourceVersion || isFrozen(view) || paths.some((path) => valueAt(desired, [...path, 'nodeName'])))
+    return false;
+  const pin = freshPin(visit.group.spec.tolerations);
+  const { annotations } = pinned(
+    { metadata: {} },
+    view.group,
+    paths.map((path) => [path, pin]),
+  ).metadata;
+  const pins = visit.site.pinsAt(target, keyOf({ ...address, name: address.name ?? '' }), resourceVersion);
+  return pins === (annotations?.[TOLERATIONS_ANNOTATION] ?? '');
+}
+
+export async function update(exchange: Exchange): Promise<void> {
+  const body = await readObject(exchange);
+  if (!takesWholeObject(exchange)) return sendRequest(exchange, body);
+  if (exchange.view.scope === 'shared') return updateShared(exchange, body);
+  const desired = body.value;
+  const current = (await isAsNew(exchange, desired)) ? undefined : await exchange.readCurrent();
+  if (current) exchange.sightOf(current);
+  else if (exchange.view.scope === 'node') throw exchange.notFound();
+  const deliver: Placing['deliver'] = (object, query) => exchange.send(body.encode(object), { query });
+  exchange.reply(await place(exchange, { desired, current, deliver }));
+}

@@ -1,0 +1,114 @@
+// An object in the host's terms, and the same object in a group's.
+import { clusterIdOf } from '../../groups/cluster-id.js';
+import {
+  GROUP_LABEL,
+  hostNamespaceOf,
+  NAMESPACE_ANNOTATION,
+  nodeLabelOf,
+  ownerOfNamespace,
+} from '../../groups/names.js';
+import { labelOf } from '../../kube/selectors.js';
+import { NODE_PORTS_ANNOTATION } from './node-ports.js';
+import { unpinned } from './pinning.js';
+import { towardsGroup, withReferences } from './references.js';
+import { sightsOf } from './sharing.js';
+import { changeText, withMark, withMetadata, type ApiObject, type Metadata } from './tree.js';
+import {
+  BUILT_IN_LABEL,
+  CLUSTER_ROLES,
+  groupInName,
+  hostNameOf,
+  inPlainNames,
+  NAME_LABEL,
+  NODE_METRICS,
+  plainNamespaceOf,
+  withoutPrefix,
+  type View,
+} from './view.js';
+
+const EVENT_TEXTS = new Map([
+  ['events', 'message'],
+  ['events.events.k8s.io', 'note'],
+]);
+
+export function isBuiltInRole(resource: string, { labels }: Metadata): boolean {
+  const isOwned = labelOf(labels, GROUP_LABEL) !== undefined;
+  return resource === CLUSTER_ROLES && labelOf(labels, BUILT_IN_LABEL) !== undefined && !isOwned;
+}
+
+/** The group that owns a ClusterRole or ClusterRoleBinding. Its name and its label must agree. */
+export function ownerOfRenamed({ name = '', labels }: Metadata): string | undefined {
+  const group = groupInName(name);
+  return group === labelOf(labels, GROUP_LABEL) ? group : undefined;
+}
+
+function namespacedToGroup(object: ApiObject, view: View): ApiObject {
+  const { namespace } = object.metadata;
+  const moved = namespace ? withMetadata(object, { namespace: plainNamespaceOf(view, namespace) }) : object;
+  const text = EVENT_TEXTS.get(view.resource);
+  if (text) return changeText(moved, [text], (message) => inPlainNames(view, message, namespace));
+  return withMark(unpinned(moved, view), 'annotations', NODE_PORTS_ANNOTATION);
+}
+
+function namespaceToGroup(object: ApiObject, { host, group }: View): ApiObject | undefined {
+  const owner = ownerOfNamespace({ name: '', ...object.metadata });
+  if (owner?.group !== group) return undefined;
+  const bare = withMark(withMark(object, 'labels', GROUP_LABEL), 'annotations', NAMESPACE_ANNOTATION);
+  // Karmada takes this namespace's UID for the cluster's ID.
+  const id = owner.namespace === 'kube-system' && { uid: clusterIdOf(host, group) };
+  const named = withMetadata(bare, { name: owner.namespace, ...id });
+  return changeText(named, ['metadata', 'labels', NAME_LABEL], () => owner.namespace);
+}
+
+function renamedToGroup(object: ApiObject, { group, resource }: View): ApiObject | undefined {
+  const { metadata } = object;
+  if (isBuiltInRole(resource, metadata)) return object;
+  if (ownerOfRenamed(metadata) !== group) return undefined;
+  return withMetadata(withMark(object, 'labels', GROUP_LABEL), {
+    name: withoutPrefix(group, metadata.name ?? ''),
+  });
+}
+
+function ownToGroup(object: ApiObject, view: View): ApiObject | undefined {
+  switch (view.scope) {
+    case 'namespaced':
+      return namespacedToGroup(object, view);
+    case 'namespace':
+      return namespaceToGroup(object, view);
+    case 'renamed':
+      return renamedToGroup(object, view);
+    case 'shared':
+      return sightsOf(object)(view.group);
+    case 'node': {
+      const isMember = labelOf(object.metadata.labels, nodeLabelOf(view.group)) === 'true';
+      return isMember || view.resource === NODE_METRICS ? object : undefined;
+    }
+    case 'review':
+      return object;
+  }
+}
+
+/**
+ * A host's object as the group sees it, or undefined if it does not. Whose a namespace's contents and a
+ * node's metrics are, the object does not say: the caller must have checked.
+ */
+export function toGroup(object: ApiObject, view: View): ApiObject | undefined {
+  const own = ownToGroup(object, view);
+  return own && withReferences(own, view, towardsGroup(view));
+}
+
+/** Gives a group's object its name and namespace on the host, and the marks of ownership. */
+export function withHostIdentity(object: ApiObject, view: View, current?: ApiObject): ApiObject {
+  const { name = '', namespace } = object.metadata;
+  if (view.scope === 'namespaced')
+    return namespace ? withMetadata(object, { namespace: hostNamespaceOf(view.group, namespace) }) : object;
+  if (view.scope !== 'namespace' && view.scope !== 'renamed') return object;
+  const hostName = hostNameOf(view, name);
+  const owned = withMark(withMetadata(object, { name: hostName }), 'labels', GROUP_LABEL, view.group);
+  if (view.scope === 'renamed') return owned;
+  const identified = changeText(owned, ['metadata', 'uid'], (uid) =>
+    uid === clusterIdOf(view.host, view.group) ? (current?.metadata.uid ?? '') : uid,
+  );
+  const labelled = changeText(identified, ['metadata', 'labels', NAME_LABEL], () => hostName);
+  return withMark(labelled, 'annotations', NAMESPACE_ANNOTATION, name);
+}

@@ -1,0 +1,69 @@
+import { dotted, isTree, valueAt, type Path, type Tree } from './tree.js';
+
+const IN_TEMPLATE = dotted('spec.template.spec');
+
+const BUILT_IN = new Map<string, Path>([
+  ['pods', ['spec']],
+  ['podtemplates', dotted('template.spec')],
+  ['replicationcontrollers', IN_TEMPLATE],
+  ['deployments.apps', IN_TEMPLATE],
+  ['replicasets.apps', IN_TEMPLATE],
+  ['statefulsets.apps', IN_TEMPLATE],
+  ['daemonsets.apps', IN_TEMPLATE],
+  ['jobs.batch', IN_TEMPLATE],
+  ['cronjobs.batch', dotted('spec.jobTemplate.spec.template.spec')],
+]);
+
+/** Common resources in which only the metadata is ever translated. */
+export const PLAIN_RESOURCES: ReadonlySet<string> = new Set([
+  'configmaps',
+  'secrets',
+  'resourcequotas',
+  'limitranges',
+  'leases.coordination.k8s.io',
+  'ingresses.networking.k8s.io',
+  'poddisruptionbudgets.policy',
+  'horizontalpodautoscalers.autoscaling',
+  'roles.rbac.authorization.k8s.io',
+]);
+
+function isPodSpec({ containers }: Tree): boolean {
+  const isContainer = (it: unknown): boolean => isTree(it) && ('name' in it || 'image' in it);
+  return Array.isArray(containers) && containers.length > 0 && containers.every(isContainer);
+}
+
+function search(value: unknown, path: (string | number)[], found: Path[]): void {
+  if (typeof value !== 'object' || value === null) return;
+  if (isTree(value) && isPodSpec(value)) {
+    found.push([...path]);
+    return;
+  }
+  for (const [step, child] of Array.isArray(value) ? value.entries() : Object.entries(value)) {
+    path.push(step);
+    search(child, path, found);
+    path.pop();
+  }
+}
+
+/** Where an object holds pod specs. In a custom resource, that is whatever has a list of `containers`. */
+export function podSpecPaths(resource: string, object: Tree): Path[] {
+  const known = BUILT_IN.get(resource);
+  if (known) return isTree(valueAt(object, known)) ? [known] : [];
+  if (PLAIN_RESOURCES.has(resource)) return [];
+  const found: Path[] = [];
+  for (const [key, value] of Object.entries(object))
+    if (key !== 'metadata' && key !== 'status') search(value, [key], found);
+  return found;
+}
+
+/** A path as a JSON Pointer. */
+export function pointerOf(path: Path): string {
+  return path.map((step) => `/${String(step).replaceAll('~', '~0').replaceAll('/', '~1')}`).join('');
+}
+
+/** The part whose change makes new pods: a pod spec with the metadata beside it, but no replica count. */
+export function templateAt(object: Tree, path: Path): unknown {
+  const isWrapped = path.length > 1 && path.at(-1) === 'spec';
+  const template = valueAt(object, isWrapped ? path.slice(0, -1) : path);
+  return isTree(template) ? { ...template, replicas: undefined } : template;
+}

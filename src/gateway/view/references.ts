@@ -1,0 +1,142 @@
+// Fields that name a namespace or a ClusterRole, and so must follow when those are renamed.
+import { hostNamespaceOf } from '../../groups/names.js';
+import { podSpecPaths } from './pod-specs.js';
+import { changeText, changeTree, dotted, EACH, type ApiObject, type Path, type Tree } from './tree.js';
+import {
+  CLUSTER_ROLE_BINDINGS,
+  groupInName,
+  hostRoleOf,
+  NAME_LABEL,
+  plainNamespaceOf,
+  ROLE_BINDINGS,
+  withoutPrefix,
+  type View,
+} from './view.js';
+
+export interface Renaming {
+  namespace: (name: string) => string;
+  role: (name: string) => string;
+}
+
+const WEBHOOK_SERVICES = ['webhooks.*.clientConfig.service.namespace'];
+const REVIEWED = ['spec.resourceAttributes.namespace'];
+
+const NAMESPACE_FIELDS = new Map(
+  Object.entries({
+    events: ['involvedObject.namespace', 'related.namespace'],
+    'events.events.k8s.io': ['regarding.namespace', 'related.namespace'],
+    endpoints: [
+      'subsets.*.addresses.*.targetRef.namespace',
+      'subsets.*.notReadyAddresses.*.targetRef.namespace',
+    ],
+    'endpointslices.discovery.k8s.io': ['endpoints.*.targetRef.namespace'],
+    serviceaccounts: ['secrets.*.namespace'],
+    persistentvolumeclaims: ['spec.dataSourceRef.namespace'],
+    persistentvolumes: [
+      'spec.claimRef.namespace',
+      ...['controllerPublish', 'controllerExpand', 'nodeStage', 'nodePublish', 'nodeExpand'].flatMap(
+        (use) => [
+          `spec.csi.${use}SecretRef.namespace`,
+          // Where protobuf has it.
+          `spec.persistentVolumeSource.csi.${use}SecretRef.namespace`,
+        ],
+      ),
+    ],
+    'customresourcedefinitions.apiextensions.k8s.io': [
+      'spec.conversion.webhook.clientConfig.service.namespace',
+    ],
+    'apiservices.apiregistration.k8s.io': ['spec.service.namespace'],
+    'mutatingwebhookconfigurations.admissionregistration.k8s.io': WEBHOOK_SERVICES,
+    'validatingwebhookconfigurations.admissionregistration.k8s.io': WEBHOOK_SERVICES,
+    'subjectaccessreviews.authorization.k8s.io': REVIEWED,
+    'selfsubjectaccessreviews.authorization.k8s.io': REVIEWED,
+    'localsubjectaccessreviews.authorization.k8s.io': REVIEWED,
+    'selfsubjectrulesreviews.authorization.k8s.io': ['spec.namespace'],
+  }).map(([resource, fields]) => [resource, fields.map(dotted)]),
+);
+
+const AFFINITY_TERMS = ['podAffinity', 'podAntiAffinity'].flatMap((side) => [
+  dotted(`affinity.${side}.requiredDuringSchedulingIgnoredDuringExecution.*`),
+  dotted(`affinity.${side}.preferredDuringSchedulingIgnoredDuringExecution.*.podAffinityTerm`),
+]);
+const POLICY_PEERS = ['spec.ingress.*.from.*', 'spec.egress.*.to.*'].map(dotted);
+const OWNERS = dotted('metadata.ownerReferences.*');
+const ACCOUNT_NAME = /^(system:serviceaccounts?:)([^:]+)/;
+const IMPERSONATOR = 'karmada-impersonator';
+
+/** Renames the namespace in a service account's user or group name. */
+export function renameAccount(name: string, rename: Renaming['namespace']): string {
+  return name.replace(ACCOUNT_NAME, (_all, prefix: string, namespace: string) => prefix + rename(namespace));
+}
+
+/** A pod affinity term or a NetworkPolicy's peer. */
+function renameInTerm(term: Tree, { namespace }: Renaming): Tree {
+  // The pods that a selector means by kube-system, such as DNS, are the host's.
+  const rename = (name: string): string => (name === 'kube-system' ? name : namespace(name));
+  const listed = changeText(term, ['namespaces', EACH], namespace);
+  const matched = changeText(listed, ['namespaceSelector', 'matchLabels', NAME_LABEL], rename);
+  return changeTree(matched, ['namespaceSelector', 'matchExpressions', EACH], (expression) =>
+    expression.key === NAME_LABEL ? changeText(expression, ['values', EACH], rename) : expression,
+  );
+}
+
+/** An owner reference or a roleRef. With the wrong name, the garbage collector would take an owner for gone. */
+function renameTarget(reference: Tree, renaming: Renaming): Tree {
+  const api = reference.apiVersion ?? 'rbac.authorization.k8s.io/v1';
+  if (api === 'v1' && reference.kind === 'Namespace')
+    return changeText(reference, ['name'], renaming.namespace);
+  const isRenamed = reference.kind === 'ClusterRole' || reference.kind === 'ClusterRoleBinding';
+  return api === 'rbac.authorization.k8s.io/v1' && isRenamed
+    ? changeText(reference, ['name'], renaming.role)
+    : reference;
+}
+
+function renameSubject(subject: Tree, view: View, { namespace }: Renaming): Tree {
+  if (subject.kind !== 'ServiceAccount')
+    return changeText(subject, ['name'], (it) => renameAccount(it, namespace));
+  const isHosts = subject.name === IMPERSONATOR && subject.namespace === view.impersonatorNamespace;
+  return isHosts ? subject : changeText(subject, ['namespace'], namespace);
+}
+
+function termPaths({ resource, scope }: View, object: Tree): Path[] {
+  if (resource === 'networkpolicies.networking.k8s.io') return POLICY_PEERS;
+  if (scope !== 'namespaced') return [];
+  return podSpecPaths(resource, object).flatMap((spec) => AFFINITY_TERMS.map((term) => [...spec, ...term]));
+}
+
+export function withReferences(object: ApiObject, view: View, renaming: Renaming): ApiObject {
+  let result = changeTree(object, OWNERS, (owner) => renameTarget(owner, renaming));
+  for (const path of NAMESPACE_FIELDS.get(view.resource) ?? [])
+    result = changeText(result, path, renaming.namespace);
+  for (const path of termPaths(view, object))
+    result = changeTree(result, path, (term) => renameInTerm(term, renaming));
+  if (view.resource !== ROLE_BINDINGS && view.resource !== CLUSTER_ROLE_BINDINGS) return result;
+  result = changeTree(result, ['roleRef'], (role) => renameTarget(role, renaming));
+  return changeTree(result, ['subjects', EACH], (subject) => renameSubject(subject, view, renaming));
+}
+
+export function towardsGroup(view: View): Renaming {
+  return {
+    namespace: (name) => plainNamespaceOf(view, name),
+    role: (name) => withoutPrefix(view.group, name),
+  };
+}
+
+/**
+ * A reference that the host's object already has keeps its target, even one outside the group: writing back
+ * what was read must change nothing. So does one into a group in `sharers`, which sent the same object first.
+ */
+export function towardsHost(view: View, current?: ApiObject, sharers: readonly string[] = []): Renaming {
+  const known = { namespace: new Map<string, string>(), role: new Map<string, string>() };
+  const note = (sort: keyof Renaming) => (name: string) => {
+    known[sort].set(towardsGroup(view)[sort](name), name);
+    const group = groupInName(name);
+    if (group && sharers.includes(group)) known[sort].set(towardsGroup({ ...view, group })[sort](name), name);
+    return name;
+  };
+  if (current) withReferences(current, view, { namespace: note('namespace'), role: note('role') });
+  return {
+    namespace: (name) => known.namespace.get(name) ?? hostNamespaceOf(view.group, name),
+    role: (name) => known.role.get(name) ?? hostRoleOf(view, name),
+  };
+}

@@ -1,0 +1,74 @@
+// A list's label and field selectors: parsed, put into the host's names, and written again.
+import { GROUP_LABEL, hostNamespaceOf, nodeLabelOf } from '../../groups/names.js';
+import { messageOf } from '../../kube/errors.js';
+import {
+  formatFieldSelector,
+  formatLabelSelector,
+  parseFieldSelector,
+  parseLabelSelector,
+  type FieldTerm,
+} from '../../kube/selector-text.js';
+import type { Requirement } from '../../kube/selectors.js';
+import { Refusal } from '../refusals.js';
+import { CLUSTER_ROLE_BINDINGS, hostNameOf, NAME_LABEL, type View } from './view.js';
+
+export interface Selection {
+  /** In the group's terms. */
+  labels: Requirement[];
+  /** In the host's terms. */
+  fields: FieldTerm[];
+}
+
+const NAMESPACE_FIELDS = new Set(['metadata.namespace', 'involvedObject.namespace', 'regarding.namespace']);
+
+function fieldToHost(term: FieldTerm, view: View): FieldTerm {
+  if (term.value === '') return term;
+  if (NAMESPACE_FIELDS.has(term.field)) return { ...term, value: hostNamespaceOf(view.group, term.value) };
+  return term.field === 'metadata.name' ? { ...term, value: hostNameOf(view, term.value) } : term;
+}
+
+export function selectionOf(query: URLSearchParams, view: View): Selection {
+  try {
+    return {
+      labels: parseLabelSelector(query.get('labelSelector') ?? ''),
+      fields: parseFieldSelector(query.get('fieldSelector') ?? '').map((term) => fieldToHost(term, view)),
+    };
+  } catch (error) {
+    throw new Refusal(400, messageOf(error));
+  }
+}
+
+/** The one name that a selection is limited to, which RBAC treats like a name in the path. */
+export function selectedName({ fields }: Selection): string | undefined {
+  return fields.find(({ field, equal }) => field === 'metadata.name' && equal)?.value;
+}
+
+/** What tells the group's objects from the rest, where a label does. */
+export function ownershipOf({ group, resource }: View): Requirement[] {
+  if (resource === 'nodes') return [{ key: nodeLabelOf(group), operator: 'In', values: ['true'] }];
+  const isLabelled = resource === 'namespaces' || resource === CLUSTER_ROLE_BINDINGS;
+  return isLabelled ? [{ key: GROUP_LABEL, operator: 'In', values: [group] }] : [];
+}
+
+/** A copy of a query with the selection as the host must get it. */
+export function withHostSelection(
+  query: URLSearchParams,
+  { labels, fields }: Selection,
+  view: View,
+): URLSearchParams {
+  const labelToHost = (requirement: Requirement): Requirement =>
+    view.scope === 'namespace' && requirement.key === NAME_LABEL
+      ? { ...requirement, values: requirement.values?.map((name) => name && hostNameOf(view, name)) }
+      : requirement;
+  // The host does not know a claim's labels, so shared objects are selected as they pass.
+  const forHost = view.scope === 'shared' ? [] : [...labels.map(labelToHost), ...ownershipOf(view)];
+  const result = new URLSearchParams(query);
+  for (const [key, text] of [
+    ['labelSelector', formatLabelSelector(forHost)],
+    ['fieldSelector', formatFieldSelector(fields)],
+  ] as const) {
+    if (text) result.set(key, text);
+    else result.delete(key);
+  }
+  return result;
+}

@@ -1,0 +1,188 @@
+// One cluster-scoped object that several groups want: who sees it, and whose content it gets.
+import { isDeepStrictEqual } from 'node:util';
+import {
+  CLAIM_LABEL_PREFIX,
+  CLAIMS_ANNOTATION,
+  claimsOf,
+  withClaims,
+  type Claim,
+  type Claims,
+  type Revision,
+} from '../../groups/claims.js';
+import { shortHash } from '../../groups/names.js';
+import { stringifyJson } from '../../kube/json.js';
+import { labelOf } from '../../kube/selectors.js';
+import type { Labels } from '../../kube/types.js';
+import { Refusal } from '../refusals.js';
+import {
+  changeTree,
+  contentOf,
+  isTree,
+  valueAt,
+  withField,
+  withoutKeys,
+  type ApiObject,
+  type Metadata,
+} from './tree.js';
+import { groupInName } from './view.js';
+
+const MANAGED_LABEL = 'karmada.io/managed';
+// As large as the object, and the same for all.
+const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
+
+export const isKarmadas = (key: string): boolean => /^([^/]+\.)?karmada\.io\//.test(key);
+export const isClaimMark = (key: string): boolean =>
+  key === CLAIMS_ANNOTATION || key.startsWith(CLAIM_LABEL_PREFIX);
+
+function withMarks(metadata: Metadata, labels: Labels, annotations: Labels): Metadata {
+  return withField(withField(metadata, 'labels', labels), 'annotations', annotations);
+}
+
+export function withoutMarks(metadata: Metadata, drop: (key: string) => boolean): Metadata {
+  return withMarks(metadata, withoutKeys(metadata.labels, drop), withoutKeys(metadata.annotations, drop));
+}
+
+/** An object that Karmada sent to the host itself is hidden too, or Karmada would not send it to a group. */
+function recordOf(metadata: Metadata): Claims {
+  return claimsOf(metadata) ?? { hostOwned: labelOf(metadata.labels, MANAGED_LABEL) !== 'true', claims: [] };
+}
+
+/** The namespace that a PersistentVolume is bound into. */
+export function boundNamespaceOf(object: ApiObject): string | undefined {
+  const namespace = valueAt(object, ['spec', 'claimRef', 'namespace']);
+  return object.kind === 'PersistentVolume' && typeof namespace === 'string' ? namespace : undefined;
+}
+
+/** Gives each group's sight of a shared object: one that it claims, one of the host's own, or its volume. */
+export function sightsOf(object: ApiObject): (group: string) => ApiObject | undefined {
+  const { hostOwned, claims } = recordOf(object.metadata);
+  const byGroup = new Map(claims.map((claim) => [claim.group, claim]));
+  const common = withoutMarks(object.metadata, (key) => isClaimMark(key) || isKarmadas(key));
+  const bound = boundNamespaceOf(object);
+  return (group) => {
+    const claim = byGroup.get(group);
+    if (!claim) {
+      const isSeen = hostOwned && (bound === undefined || groupInName(bound) === group);
+      return isSeen ? { ...object, metadata: common } : undefined;
+    }
+    const labels = { ...common.labels, ...claim.labels };
+    return {
+      ...object,
+      metadata: withMarks(common, labels, { ...common.annotations, ...claim.annotations }),
+    };
+  };
+}
+
+function sorted(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(sorted);
+  return isTree(value)
+    ? Object.keys(value)
+        .sort()
+        .map((key) => [key, sorted(value[key])])
+    : value;
+}
+
+function originOf({ annotations }: Metadata): Omit<Revision, 'digest'> {
+  return {
+    uid: labelOf(annotations, 'resourcetemplate.karmada.io/uid'),
+    generation: Number(labelOf(annotations, 'resourcetemplate.karmada.io/generation')) || undefined,
+  };
+}
+
+function revisionOf(desired: ApiObject): Revision {
+  // Karmada copies a volume's binding from what it reads, so that says nothing about the template.
+  const content = changeTree(contentOf(desired), ['spec'], (spec) => withField(spec, 'claimRef', undefined));
+  return { digest: shortHash(stringifyJson(sorted(content))), ...originOf(desired.metadata) };
+}
+
+function isOlder(wanted: Revision, other: Omit<Revision, 'digest'> | undefined): boolean {
+  return wanted.uid === other?.uid && (wanted.generation ?? Infinity) < (other?.generation ?? 0);
+}
+
+/** Other groups that want what the object has, and that `wanted` is not known to be newer than. */
+function rivalsOf(wanted: Revision, { applied, claims }: Claims, own: Claim | undefined): Claim[] {
+  if (!applied || wanted.digest === applied.digest) return [];
+  const isNewTemplate = wanted.uid !== applied.uid && wanted.uid !== undefined && applied.uid !== undefined;
+  // Some kinds have no generation. There, a group that changes what it sends has the newer content.
+  const isNewer =
+    wanted.generation === undefined || isNewTemplate
+      ? own?.wanted
+        ? own.wanted.digest !== wanted.digest
+        : isNewTemplate
+      : wanted.generation > (applied.generation ?? 0);
+  return isNewer ? [] : claims.filter((claim) => claim !== own && claim.wanted?.digest === applied.digest);
+}
+
+/**
+ * The object gets only the marks that this write changes, and the claim remembers them. So two groups
+ * that want different values each read their own, and do not overwrite each other for ever.
+ */
+function settleMarks(
+  sent: Labels = {},
+  seen: Labels = {},
+  claimed: Labels = {},
+  stored: Labels = {},
+): Record<'claim' | 'object', Labels> {
+  const isChanged = (key: string): boolean => labelOf(sent, key) !== labelOf(seen, key);
+  const isShared = (key: string): boolean => isChanged(key) && !isKarmadas(key) && !isClaimMark(key);
+  const isOwn = (key: string): boolean => isChanged(key) || Object.hasOwn(claimed, key);
+  return {
+    claim: withoutKeys(sent, (key) => !isOwn(key) || isClaimMark(key) || key === LAST_APPLIED),
+    object: { ...withoutKeys(stored, isShared), ...withoutKeys(sent, (key) => !isShared(key)) },
+  };
+}
+
+export interface Wish {
+  group: string;
+  desired: ApiObject;
+  /** The group's sight of the object before this write. */
+  seen?: ApiObject | undefined;
+  /** Whether the write leaves the content as the group sees it. */
+  keepsContent: boolean;
+}
+
+export interface Ruling {
+  /** The labels and annotations that the host's object must get. */
+  marks: Pick<Metadata, 'labels' | 'annotations'>;
+  writesContent: boolean;
+  /** Whether the group asks for content that it has not asked for before. */
+  isNewWish: boolean;
+}
+
+/** Decides a group's write of a shared object, which the host has if `current` is given. */
+export function rule({ group, desired, seen, keepsContent }: Wish, current?: ApiObject): Ruling {
+  const record = current ? recordOf(current.metadata) : { claims: [] };
+  const own = record.claims.find((claim) => claim.group === group);
+  const sent = revisionOf(desired);
+  const wanted = keepsContent ? { ...sent, digest: record.applied?.digest ?? sent.digest } : sent;
+  const isStale = isOlder(wanted, record.applied) || isOlder(wanted, current && originOf(current.metadata));
+  const [rival] = isStale ? [] : rivalsOf(wanted, record, own);
+  if (rival) {
+    throw new Refusal(
+      409,
+      `${desired.kind ?? 'the object'} "${desired.metadata.name ?? ''}" is shared by the groups of one host, and ` +
+        `${rival.group} holds it with other content of the same generation; give all of them the same content`,
+    );
+  }
+  const [labels, annotations] = (['labels', 'annotations'] as const).map((field) =>
+    settleMarks(desired.metadata[field], seen?.metadata[field], own?.[field], current?.metadata[field]),
+  ) as [ReturnType<typeof settleMarks>, ReturnType<typeof settleMarks>];
+  const claim = { group, labels: labels.claim, annotations: annotations.claim, wanted };
+  const claims = own ? record.claims.map((it) => (it === own ? claim : it)) : [...record.claims, claim];
+  // Lets Karmada send the same object to the host's own Cluster, which it refuses over an unmanaged one.
+  const managed = !record.hostOwned && labelOf(claim.labels, MANAGED_LABEL);
+  const marks = {
+    labels: { ...labels.object, ...(managed && { [MANAGED_LABEL]: managed }) },
+    annotations: annotations.object,
+  };
+  const isJoining = !seen && wanted.digest === record.applied?.digest;
+  return {
+    marks: withClaims(marks, { ...record, applied: isStale ? record.applied : wanted, claims }),
+    writesContent: !isStale && !isJoining,
+    isNewWish: !keepsContent && wanted.digest !== own?.wanted?.digest,
+  };
+}
+
+export function hasSameContent(one: ApiObject, other: ApiObject | undefined): boolean {
+  return other !== undefined && isDeepStrictEqual(contentOf(one), contentOf(other));
+}

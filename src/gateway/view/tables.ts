@@ -1,0 +1,36 @@
+import { nodeLabelOf } from '../../groups/names.js';
+import { listOf, type ApiObject, type Tree } from './tree.js';
+import { inPlainNames, type View } from './view.js';
+
+export interface Row extends Tree {
+  object: ApiObject;
+}
+
+function cellToGroup(cell: string, view: View, hostNamespace: string | undefined): string {
+  const pin = `${nodeLabelOf(view.group)}=true`;
+  if (!cell.includes(pin) || view.scope === 'node') return inPlainNames(view, cell, hostNamespace);
+  return (
+    cell
+      .split(',')
+      .filter((term) => term !== pin)
+      .join(',') || '<none>'
+  );
+}
+
+/** A Table's row, given the group's sight of its object, with as much of that as `includeObject` asks for. */
+export function rowToGroup(row: Row, seen: ApiObject, view: View, includeObject: string | null): Tree {
+  const { namespace, name } = row.object.metadata;
+  const cells = listOf(row.cells).map((cell) => {
+    if (cell === name) return seen.metadata.name;
+    return typeof cell === 'string' ? cellToGroup(cell, view, namespace) : cell;
+  });
+  if (includeObject === 'None') return { ...row, cells, object: null };
+  const partial = { kind: 'PartialObjectMetadata', apiVersion: 'meta.k8s.io/v1', metadata: seen.metadata };
+  return { ...row, cells, object: includeObject === 'Object' ? seen : partial };
+}
+
+/** Makes the host put enough of the object into each row to tell whose it is. */
+export function askForRowObjects(query: URLSearchParams, view: View): void {
+  if (view.resource === 'persistentvolumes') query.set('includeObject', 'Object');
+  else if (query.get('includeObject') === 'None') query.delete('includeObject');
+}

@@ -1,0 +1,108 @@
+// Reading and changing parsed JSON of any shape. Nothing is changed in place, and an untouched part is shared.
+import type { Labels, ObjectMeta } from '../../kube/types.js';
+
+export type Tree = Record<string, unknown>;
+export type Metadata = Partial<ObjectMeta>;
+export type ApiObject = Tree & { apiVersion?: string; kind?: string; metadata: Metadata };
+
+/** In a path: every element of an array. */
+export const EACH = Symbol('each');
+export type Path = readonly (string | number | typeof EACH)[];
+
+/** `a.*.b` as a path. Only for paths written in this program, never for users' keys. */
+export function dotted(text: string): Path {
+  return text.split('.').map((step) => (step === '*' ? EACH : step));
+}
+
+export function isTree(value: unknown): value is Tree {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+export function listOf(value: unknown): unknown[] {
+  return Array.isArray(value) ? value : [];
+}
+
+export function valueAt(root: unknown, path: Path): unknown {
+  let value = root;
+  for (const step of path) {
+    if (typeof value !== 'object' || value === null || !Object.hasOwn(value, step)) return undefined;
+    value = (value as Record<typeof step, unknown>)[step];
+  }
+  return value;
+}
+
+function changeFrom(value: unknown, path: Path, depth: number, change: (found: unknown) => unknown): unknown {
+  const step = path[depth];
+  if (step === undefined) return change(value);
+  if (Array.isArray(value)) {
+    const changed = (value as unknown[]).map((item, index) =>
+      step === EACH || step === index ? changeFrom(item, path, depth + 1, change) : item,
+    );
+    return changed.every((item, index) => item === value[index]) ? value : changed;
+  }
+  if (!isTree(value) || typeof step !== 'string' || !Object.hasOwn(value, step)) return value;
+  const changed = changeFrom(value[step], path, depth + 1, change);
+  return changed === value[step] ? value : { ...value, [step]: changed };
+}
+
+/** Replaces each object that is at the path. Where there is none, or something else, nothing changes. */
+export function changeTree<T>(root: T, path: Path, change: (found: Tree) => Tree): T {
+  return changeFrom(root, path, 0, (found) => (isTree(found) ? change(found) : found)) as T;
+}
+
+/** Replaces each non-empty string that is at the path. */
+export function changeText<T>(root: T, path: Path, change: (found: string) => string): T {
+  return changeFrom(root, path, 0, (it) => (typeof it === 'string' && it !== '' ? change(it) : it)) as T;
+}
+
+export function withoutKeys<V>(
+  map: Record<string, V> | undefined,
+  drop: (key: string) => boolean,
+): Record<string, V> {
+  return Object.fromEntries(Object.entries(map ?? {}).filter(([key]) => !drop(key)));
+}
+
+/** Sets a field, or removes it if the value is undefined or empty, as an API server would. */
+export function withField<T extends Tree>(tree: T, key: string, value: object | undefined): T {
+  if (value !== undefined && Object.keys(value).length > 0) return { ...tree, [key]: value };
+  return Object.hasOwn(tree, key) ? (withoutKeys(tree, (it) => it === key) as T) : tree;
+}
+
+/** Sets one label or annotation, or removes it if the value is undefined. */
+export function withMark(
+  object: ApiObject,
+  field: 'labels' | 'annotations',
+  key: string,
+  value?: string,
+): ApiObject {
+  const marks: Labels | undefined = object.metadata[field];
+  if (valueAt(marks, [key]) === value) return object;
+  const changed = value === undefined ? withoutKeys(marks, (it) => it === key) : { ...marks, [key]: value };
+  return { ...object, metadata: withField(object.metadata, field, changed) };
+}
+
+export function withMetadata(object: ApiObject, metadata: Metadata): ApiObject {
+  return { ...object, metadata: { ...object.metadata, ...metadata } };
+}
+
+/** An annotation of ours that holds a JSON object. One that has been damaged counts as empty. */
+export function recordIn({ metadata }: ApiObject, annotation: string): Tree {
+  const text = valueAt(metadata.annotations, [annotation]);
+  if (typeof text !== 'string') return {};
+  try {
+    const record: unknown = JSON.parse(text);
+    return isTree(record) ? record : {};
+  } catch {
+    return {};
+  }
+}
+
+export function withRecord(object: ApiObject, annotation: string, entries: [string, unknown][]): ApiObject {
+  const text = entries.length > 0 ? JSON.stringify(Object.fromEntries(entries)) : undefined;
+  return withMark(object, 'annotations', annotation, text);
+}
+
+/** What an object says, apart from its type, metadata and status. */
+export function contentOf({ apiVersion, kind, metadata, status, ...content }: ApiObject): Tree {
+  return content;
+}

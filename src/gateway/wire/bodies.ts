@@ -1,0 +1,130 @@
+import type { IncomingMessage } from 'node:http';
+import { parse as parseYaml } from 'yaml';
+import { ApiError, messageOf } from '../../kube/errors.js';
+import { parseJson, parseUntrustedJson, stringifyJson } from '../../kube/json.js';
+import { Refusal } from '../refusals.js';
+import { isTree, withoutKeys, type ApiObject, type Tree } from '../view/tree.js';
+import { decodeProtobuf, encodeProtobuf, type Message } from './protobuf.js';
+
+export const JSON_TYPE = 'application/json';
+export const APPLY_TYPE = 'application/apply-patch+yaml';
+export const JSON_PATCH_TYPE = 'application/json-patch+json';
+export const MERGE_PATCH_TYPE = 'application/merge-patch+json';
+export const STRATEGIC_PATCH_TYPE = 'application/strategic-merge-patch+json';
+const PROTOBUF_TYPE = 'application/vnd.kubernetes.protobuf';
+
+// An API server's own limit.
+const MAX_BODY_BYTES = 3 * 2 ** 20;
+// YAML is parsed a hundred times slower than JSON. kubectl and client-go send JSON, for apply too.
+const MAX_YAML_BYTES = 128 * 2 ** 10;
+// The deepest real objects, CRDs with nested pod templates, stay below 100.
+const MAX_DEPTH = 256;
+const JSON_LIMITS = { maxDepth: MAX_DEPTH, maxValues: 500_000 };
+
+export interface Payload {
+  type: string;
+  bytes: Buffer;
+}
+
+/** A request's body, and how to send the host a changed one in the same format. */
+export interface Body<T = unknown> {
+  value: T;
+  encode: (value: unknown) => Payload;
+}
+
+export function jsonPayload(value: unknown, type = JSON_TYPE): Payload {
+  return { type, bytes: Buffer.from(stringifyJson(value)) };
+}
+
+export function readPayload(request: IncomingMessage): Promise<Payload> {
+  const type = request.headers['content-type']?.split(';')[0]?.trim().toLowerCase() || JSON_TYPE;
+  return new Promise((resolve, reject) => {
+    const tooLarge = (): void => reject(new Refusal(413, `the body is larger than ${MAX_BODY_BYTES} bytes`));
+    const cutShort = (): void => reject(new Refusal(400, 'the body was cut short'));
+    if (Number(request.headers['content-length']) > MAX_BODY_BYTES) return tooLarge();
+    if (request.destroyed) return cutShort();
+    const chunks: Buffer[] = [];
+    let size = 0;
+    request.on('data', (chunk: Buffer) => {
+      size += chunk.length;
+      if (size > MAX_BODY_BYTES) tooLarge();
+      else chunks.push(chunk);
+    });
+    request.on('end', () => resolve({ type, bytes: Buffer.concat(chunks) }));
+    request.on('error', cutShort);
+  });
+}
+
+export function checkDepth(value: unknown, depth = 1): void {
+  if (typeof value !== 'object' || value === null) return;
+  if (depth > MAX_DEPTH) throw new Refusal(400, `the body is nested deeper than ${MAX_DEPTH} levels`);
+  for (const child of Object.values(value)) checkDepth(child, depth + 1);
+}
+
+function fromYaml(bytes: Buffer): unknown {
+  try {
+    return parseUntrustedJson(bytes.toString(), JSON_LIMITS);
+  } catch {
+    if (bytes.length > MAX_YAML_BYTES)
+      throw new Refusal(413, `a YAML body is limited to ${MAX_YAML_BYTES} bytes; send JSON`);
+  }
+  // As Kubernetes reads YAML: `yes` is true, while dates and times stay text.
+  const isKept = (tag: unknown): boolean =>
+    isTree(tag) && tag.format !== 'TIME' && !/(timestamp|binary|set|omap|pairs)$/.test(String(tag.tag));
+  const options = { version: '1.1', intAsBigInt: true, uniqueKeys: false, logLevel: 'error' } as const;
+  const value: unknown = parseYaml(bytes.toString(), {
+    ...options,
+    customTags: (tags) => tags.filter(isKept),
+  });
+  checkDepth(value);
+  return parseJson(stringifyJson(value));
+}
+
+function decode({ type, bytes }: Payload, message: Message): Body {
+  switch (type) {
+    case PROTOBUF_TYPE:
+      return {
+        value: decodeProtobuf(bytes, message),
+        encode: (value) => ({ type, bytes: encodeProtobuf(value as Tree, message) }),
+      };
+    case 'application/yaml':
+      return { value: fromYaml(bytes), encode: (value) => jsonPayload(value) };
+    case APPLY_TYPE:
+      return { value: fromYaml(bytes), encode: (value) => jsonPayload(value, type) };
+    case JSON_TYPE:
+    case JSON_PATCH_TYPE:
+    case MERGE_PATCH_TYPE:
+    case STRATEGIC_PATCH_TYPE:
+      return {
+        value: parseUntrustedJson(bytes.toString(), JSON_LIMITS),
+        encode: (value) => jsonPayload(value, type),
+      };
+    default:
+      throw new Refusal(415, `the content type ${type} is not supported; send JSON, YAML or protobuf`);
+  }
+}
+
+export function parseBody(payload: Payload, message: Message): Body {
+  try {
+    return decode(payload, message);
+  } catch (error) {
+    if (error instanceof ApiError) throw new Refusal(error.code, error.message);
+    throw new Refusal(400, `the body cannot be read as ${payload.type}: ${messageOf(error).slice(0, 300)}`);
+  }
+}
+
+/** Checks the little that translation relies on. The host judges the rest. */
+export function asObject(value: unknown): ApiObject {
+  const given = isTree(value) ? (value.metadata ?? {}) : undefined;
+  if (!isTree(value) || !isTree(given))
+    throw new Refusal(400, 'the body, and its metadata, must be an object');
+  const metadata = withoutKeys(given, (key) => given[key] === null || given[key] === '');
+  for (const key of ['name', 'generateName', 'namespace', 'resourceVersion', 'uid'])
+    if (typeof (metadata[key] ?? '') !== 'string') throw new Refusal(400, `metadata.${key} must be a string`);
+  for (const key of ['labels', 'annotations']) {
+    const marks = metadata[key] ?? {};
+    if (!isTree(marks) || Object.values(marks).some((it) => typeof it !== 'string' && it !== null))
+      throw new Refusal(400, `metadata.${key} must be an object of strings`);
+  }
+  return { ...value, metadata };
+}

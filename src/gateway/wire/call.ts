@@ -1,0 +1,120 @@
+// What a request's method and URL ask for. The host only ever gets a path that is built again from this.
+import { noSuchPath, Refusal } from '../refusals.js';
+
+export type Verb = 'get' | 'list' | 'watch' | 'create' | 'update' | 'patch' | 'delete' | 'deletecollection';
+
+export interface Target {
+  apiVersion: string;
+  apiGroup: string;
+  plural: string;
+  /** As kubectl names it: `pods`, `deployments.apps`. */
+  resource: string;
+  namespace?: string | undefined;
+  name?: string | undefined;
+  subresource?: string | undefined;
+  /** What follows the subresource, such as a proxied path. */
+  tail: string[];
+}
+
+export interface Call {
+  group: string;
+  verb: Verb;
+  /** The path below the group's address. */
+  segments: string[];
+  endsInSlash: boolean;
+  query: URLSearchParams;
+  /** Absent for discovery, health and the like. */
+  target?: Target | undefined;
+}
+
+const DNS_LABEL = /^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/;
+const REPEATABLE = new Set(['command', 'ports', 'exclude']);
+const NAMESPACE_SUBRESOURCES = new Set(['status', 'finalize']);
+const VERBS = new Map<string, [named: Verb, unnamed: Verb]>([
+  ['GET', ['get', 'list']],
+  ['HEAD', ['get', 'list']],
+  ['OPTIONS', ['get', 'list']],
+  ['POST', ['create', 'create']],
+  ['PUT', ['update', 'update']],
+  ['PATCH', ['patch', 'patch']],
+  ['DELETE', ['delete', 'deletecollection']],
+]);
+
+export function isDnsLabel(text: string): boolean {
+  return DNS_LABEL.test(text);
+}
+
+/** A switch in a query, read as an API server reads it. */
+export function isOn(query: URLSearchParams, key: string): boolean {
+  return !['0', 'false'].includes(query.get(key)?.toLowerCase() ?? 'false');
+}
+
+export function checkSegment(segment: string): string {
+  // The host decodes a path before it splits it, so an encoded slash would be a real one there.
+  if (segment === '' || segment === '.' || segment === '..' || /[/\0]|\p{Surrogate}/u.test(segment))
+    throw new Refusal(400, `${JSON.stringify(segment)} cannot be a name, or part of a path`);
+  return segment;
+}
+
+function decodeSegment(text: string): string {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    throw new Refusal(400, 'the path has a broken percent-escape');
+  }
+}
+
+function targetOf(apiVersion: string[], rest: string[]): Target {
+  const isInNamespace =
+    rest[0] === 'namespaces' && rest[2] !== undefined && !NAMESPACE_SUBRESOURCES.has(rest[2]);
+  const [plural = '', name, subresource, ...tail] = isInNamespace ? rest.slice(2) : rest;
+  const apiGroup = apiVersion.length === 2 ? (apiVersion[0] ?? '') : '';
+  const resource = apiGroup ? `${plural}.${apiGroup}` : plural;
+  const namespace = isInNamespace ? rest[1] : undefined;
+  if (namespace !== undefined && !isDnsLabel(namespace))
+    throw new Refusal(400, `${JSON.stringify(namespace)} is not a namespace's name`);
+  return { apiVersion: apiVersion.join('/'), apiGroup, plural, resource, namespace, name, subresource, tail };
+}
+
+function checkQuery(query: URLSearchParams): void {
+  const seen = new Set<string>();
+  for (const key of query.keys()) {
+    if (seen.has(key) && !REPEATABLE.has(key))
+      throw new Refusal(400, `the query parameter ${key} is given twice`);
+    seen.add(key);
+  }
+}
+
+/** Turns the old form of a watch, /api/v1/watch/pods/web, into the usual one. */
+function oldWatch(call: Call, target: Target): Call {
+  const { name, subresource } = target;
+  if (call.verb !== 'get' || subresource !== undefined) throw noSuchPath();
+  call.query.set('watch', 'true');
+  if (name !== undefined) call.query.set('fieldSelector', `metadata.name=${name.replace(/[\\,=]/g, '\\$&')}`);
+  return { ...call, verb: 'watch', target: { ...target, name: undefined } };
+}
+
+export function parseCall(method: string, url: string): Call {
+  const queryAt = url.includes('?') ? url.indexOf('?') : url.length;
+  const path = url.slice(0, queryAt);
+  const endsInSlash = path.endsWith('/');
+  const [root, ...parts] = (endsInSlash ? path.slice(0, -1) : path).split('/');
+  const [groups, group, ...segments] = parts.map((part) => checkSegment(decodeSegment(part)));
+  if (root !== '' || groups !== 'groups' || group === undefined)
+    throw new Refusal(404, "a group's address is /groups/<name>");
+  const verbs = VERBS.get(method);
+  if (!verbs) throw new Refusal(405, `the method ${method} is not allowed`);
+
+  const query = new URLSearchParams(url.slice(queryAt));
+  const call = { group, verb: verbs[0], segments, endsInSlash, query };
+  const restAt = segments[0] === 'api' ? 2 : segments[0] === 'apis' ? 3 : Infinity;
+  const isOldWatch = segments[restAt] === 'watch';
+  const rest = segments.slice(isOldWatch ? restAt + 1 : restAt);
+  const target = rest.length > 0 ? targetOf(segments.slice(1, restAt), rest) : undefined;
+  // A proxied query belongs to the application.
+  if (target?.subresource !== 'proxy') checkQuery(query);
+  if (!target) return call;
+  if (isOldWatch) return oldWatch(call, target);
+  const verb = target.name === undefined ? verbs[1] : verbs[0];
+  return { ...call, target, verb: verb === 'list' && isOn(query, 'watch') ? 'watch' : verb };
+}

@@ -1,0 +1,101 @@
+// Kubernetes' protobuf bodies, read only as far as translation needs. Every other field is carried along
+// as bytes and the host gets protobuf again, so this works for any kind and any version of Kubernetes.
+import protobuf from 'protobufjs/minimal.js';
+import { isTree, listOf, type Tree } from '../view/tree.js';
+
+/** A field's number, its type, and whether it repeats. A `map` has text keys and values. */
+export type Field = readonly [
+  id: number,
+  type: 'text' | 'integer' | 'bytes' | 'map' | Message,
+  repeats?: 'list',
+];
+export interface Message {
+  readonly [name: string]: Field;
+}
+
+/** In a decoded message: the fields that were not read, in base64. */
+const UNREAD = '$unread';
+const MAGIC = Buffer.from('k8s\0');
+const [VARINT, DELIMITED, START_GROUP] = [0, 2, 3];
+const MAP_ENTRY: Message = { key: [1, 'text'], value: [2, 'text'] };
+const ENVELOPE: Message = { type: [1, { apiVersion: [1, 'text'], kind: [2, 'text'] }], raw: [2, 'bytes'] };
+
+type Occurrence = Buffer | number;
+
+function valueOf([, type, repeats]: Field, found: Occurrence[]): unknown {
+  const one = (value: Occurrence | undefined): unknown => {
+    if (!Buffer.isBuffer(value) || type === 'bytes') return value;
+    return typeof type === 'string' ? value.toString() : decodeMessage(value, type);
+  };
+  if (type === 'map') {
+    const entries = found.map((entry) => decodeMessage(entry as Buffer, MAP_ENTRY));
+    return Object.fromEntries(entries.map(({ key = '', value = '' }) => [key as string, value]));
+  }
+  if (repeats) return found.map(one);
+  // As in Go: the parts of a message that occurs twice are merged, and of other values the last counts.
+  return one(typeof type === 'string' ? found.at(-1) : Buffer.concat(found as Buffer[]));
+}
+
+function decodeMessage(bytes: Buffer, message: Message): Tree {
+  const reader = protobuf.Reader.create(bytes);
+  const fields = Object.entries(message);
+  const found = new Map<(typeof fields)[number], Occurrence[]>();
+  const unread = Buffer.allocUnsafe(bytes.length);
+  let unreadLength = 0;
+  while (reader.pos < reader.len) {
+    const start = reader.pos;
+    const tag = reader.uint32();
+    const [id, wireType] = [tag >>> 3, tag & 7];
+    if (id === 0 || wireType === START_GROUP) throw new Error(`invalid tag at byte ${start}`);
+    const known = fields.find(([, field]) => field[0] === id);
+    if (!known) {
+      reader.skipType(wireType);
+      unreadLength += bytes.copy(unread, unreadLength, start, reader.pos);
+      continue;
+    }
+    const isInteger = known[1][1] === 'integer';
+    if (wireType !== (isInteger ? VARINT : DELIMITED)) throw new Error(`${known[0]} has the wrong type`);
+    const occurrences = found.get(known) ?? [];
+    occurrences.push(isInteger ? reader.int32() : (reader.bytes() as Buffer));
+    found.set(known, occurrences);
+  }
+  if (reader.pos > reader.len) throw new Error('it is cut short');
+  const tree: Tree = unreadLength > 0 ? { [UNREAD]: unread.toString('base64', 0, unreadLength) } : {};
+  for (const [[name, field], occurrences] of found) tree[name] = valueOf(field, occurrences);
+  return tree;
+}
+
+function encodeMessage(tree: Tree, message: Message): Buffer {
+  const writer = protobuf.Writer.create();
+  for (const [name, [id, type, repeats]] of Object.entries(message)) {
+    const value = tree[name];
+    if (value === undefined) continue;
+    const entries =
+      type === 'map' && Object.entries(value as Tree).map(([key, text]) => ({ key, value: text }));
+    for (const one of entries || (repeats ? listOf(value) : [value])) {
+      writer.uint32((id << 3) | (type === 'integer' ? VARINT : DELIMITED));
+      if (type === 'integer') writer.int64(one as number);
+      else if (type === 'text') writer.string(one as string);
+      else if (type === 'bytes') writer.bytes(one as Buffer);
+      else writer.bytes(encodeMessage(one as Tree, type === 'map' ? MAP_ENTRY : type));
+    }
+  }
+  return Buffer.concat([writer.finish(), Buffer.from((tree[UNREAD] as string | undefined) ?? '', 'base64')]);
+}
+
+/** Reads a body into the shape that it would have in JSON, as far as the message describes it. */
+export function decodeProtobuf(body: Buffer, message: Message): Tree {
+  if (!body.subarray(0, MAGIC.length).equals(MAGIC)) throw new Error('it does not start with "k8s"');
+  const { type, raw } = decodeMessage(body.subarray(MAGIC.length), ENVELOPE);
+  if (!Buffer.isBuffer(raw)) throw new Error('it holds no object');
+  const { apiVersion, kind } = isTree(type) ? type : ({} as Tree);
+  return { apiVersion, kind, ...decodeMessage(raw, message) };
+}
+
+export function encodeProtobuf(tree: Tree, message: Message): Buffer {
+  const envelope = {
+    type: { apiVersion: tree.apiVersion, kind: tree.kind },
+    raw: encodeMessage(tree, message),
+  };
+  return Buffer.concat([MAGIC, encodeMessage(envelope, ENVELOPE)]);
+}
