@@ -1,15 +1,19 @@
 import { setMaxListeners } from 'node:events';
+import { isDeepStrictEqual } from 'node:util';
 import type { Logger } from 'pino';
 import type { Fleet, Host } from '../groups/fleet.js';
 import { GROUP_LABEL } from '../groups/names.js';
+import { NODE_GROUP_SETS, type NodeGroupSet } from '../groups/node-group-set.js';
 import { NODE_GROUPS, type NodeGroup } from '../groups/node-group.js';
 import { Client } from '../kube/client.js';
-import type { Endpoint } from '../kube/endpoint.js';
+import type { Endpoint, EndpointProvider } from '../kube/endpoint.js';
 import { Informer, withoutManagedFields } from '../kube/informer.js';
+import { kubeconfigEndpoint } from '../kube/kubeconfig.js';
 import { LiveSource } from '../kube/live-source.js';
 import { CLUSTERS, SECRETS } from '../kube/resources.js';
 import { parseLabelSelector } from '../kube/selector-text.js';
 import { labelOf, meetsAll, type Requirement } from '../kube/selectors.js';
+import { SetMap } from '../kube/set-map.js';
 import type { Cluster, Secret, SecretReference } from '../kube/types.js';
 
 export interface FleetOptions {
@@ -26,6 +30,8 @@ export interface FleetOptions {
 export interface ServedHost extends Host {
   source: LiveSource;
 }
+
+type Credentials = SecretReference | 'local';
 
 /** How Karmada itself would call a member cluster. */
 export function endpointOf({ spec }: Cluster, { data }: Secret): Endpoint {
@@ -45,9 +51,12 @@ export function endpointOf({ spec }: Cluster, { data }: Secret): Endpoint {
 export class LiveFleet implements Fleet {
   readonly karmadaSource: LiveSource;
   readonly groups: Informer<NodeGroup, NodeGroup>;
+  readonly sets: Informer<NodeGroupSet, NodeGroupSet>;
   readonly clusters: Informer<Cluster, Cluster>;
   readonly #hostSelector: Requirement[];
-  readonly #links = new Map<string, { secretRef: SecretReference; stop: AbortController }>();
+  readonly #links = new Map<string, { credentials: Credentials; stop: AbortController }>();
+  /** By host: the groups and sets that name it. */
+  readonly #users = new SetMap();
   readonly #served = new Map<string, ServedHost>();
   readonly #starters = new Set<(host: Host) => void>();
 
@@ -59,6 +68,7 @@ export class LiveFleet implements Fleet {
     this.#hostSelector = parseLabelSelector(options.hosts ?? '');
     this.karmadaSource = new LiveSource(karmada, log);
     this.groups = new Informer(this.karmadaSource, NODE_GROUPS, { keep: withoutManagedFields, signal });
+    this.sets = new Informer(this.karmadaSource, NODE_GROUP_SETS, { keep: withoutManagedFields, signal });
     this.clusters = new Informer<Cluster, Cluster>(this.karmadaSource, CLUSTERS, {
       keep: (cluster) => ({
         ...withoutManagedFields(cluster),
@@ -66,10 +76,8 @@ export class LiveFleet implements Fleet {
       }),
       signal,
     });
-    this.groups.onChange((previous, current) => {
-      const group = current ?? previous;
-      if (group && !(previous && current)) this.#reconsider(group.spec.cluster);
-    });
+    this.groups.onChange((previous, current, name) => this.#count(`group ${name}`, previous, current));
+    this.sets.onChange((previous, current, name) => this.#count(`set ${name}`, previous, current));
     this.clusters.onChange((_previous, _current, name) => this.#reconsider(name));
     signal.addEventListener('abort', () => this.#links.forEach(({ stop }) => stop.abort()));
   }
@@ -79,8 +87,12 @@ export class LiveFleet implements Fleet {
   }
 
   isOurs(host: string): boolean {
-    const cluster = this.clusters.get(host);
-    return cluster?.spec.syncMode !== 'Pull' && meetsAll(cluster?.metadata.labels, this.#hostSelector);
+    if (this.options.localHost !== undefined) return host === this.options.localHost;
+    return this.clusters.get(host)?.spec.syncMode !== 'Pull' && this.isSelected(host);
+  }
+
+  isSelected(host: string): boolean {
+    return meetsAll(this.clusters.get(host)?.metadata.labels, this.#hostSelector);
   }
 
   perHost<T>(start: (host: Host) => T, signal?: AbortSignal): (host: string) => T | undefined {
@@ -95,43 +107,65 @@ export class LiveFleet implements Fleet {
     };
   }
 
-  #isNeeded({ metadata: { name, labels } }: Cluster): boolean {
-    if (labelOf(labels, GROUP_LABEL) !== undefined || !this.isOurs(name)) return false;
-    return (
-      this.options.estimateAllClusters === true ||
-      [...this.groups.values()].some((it) => it.spec.cluster === name)
-    );
+  #count(user: string, previous?: NodeGroup | NodeGroupSet, current?: NodeGroup | NodeGroupSet): void {
+    // A relist can show an object that was deleted and made again, for another host, as one change.
+    if (previous?.spec.cluster === current?.spec.cluster) return;
+    if (previous) this.#users.delete(previous.spec.cluster, user);
+    if (current) this.#users.add(current.spec.cluster, user);
+    for (const it of [previous, current]) if (it) this.#reconsider(it.spec.cluster);
+  }
+
+  /** Undefined for a host that need not or cannot be served. */
+  #credentialsFor(name: string): Credentials | undefined {
+    const cluster = this.clusters.get(name);
+    const isNeeded = this.options.estimateAllClusters === true || this.#users.get(name).size > 0;
+    if (!isNeeded || !this.isOurs(name) || labelOf(cluster?.metadata.labels, GROUP_LABEL) !== undefined)
+      return undefined;
+    return this.options.localHost === undefined ? cluster?.spec.secretRef : 'local';
   }
 
   #reconsider(name: string): void {
-    const cluster = this.clusters.get(name);
-    const secretRef = cluster && this.#isNeeded(cluster) ? cluster.spec.secretRef : undefined;
+    const credentials = this.#credentialsFor(name);
     const link = this.#links.get(name);
-    if (link?.secretRef.name === secretRef?.name && link?.secretRef.namespace === secretRef?.namespace)
-      return;
+    if (isDeepStrictEqual(link?.credentials, credentials)) return;
     this.#links.delete(name);
     this.#served.delete(name);
     link?.stop.abort();
-    if (secretRef) this.#connect(name, secretRef);
+    if (credentials) this.#connect(name, credentials);
   }
 
-  #connect(name: string, secretRef: SecretReference): void {
-    const stop = new AbortController();
-    const { signal } = stop;
-    setMaxListeners(0, signal);
-    this.#links.set(name, { secretRef, stop });
+  #localEndpoint(): EndpointProvider {
+    const { localKubeconfig: kubeconfig } = this.options;
+    let provider: EndpointProvider | undefined;
+    return async () => (provider ??= await kubeconfigEndpoint({ kubeconfig }))();
+  }
+
+  #joinedEndpoint(name: string, secretRef: SecretReference, signal: AbortSignal): EndpointProvider {
     const secrets = new Informer(this.karmadaSource, SECRETS, {
       namespace: secretRef.namespace,
       fieldSelector: `metadata.name=${secretRef.name}`,
       keep: withoutManagedFields,
       signal,
     });
-    const client = new Client(async () => {
+    // The last one seen: a foreground deletion of the host takes its Secret before its groups have retired.
+    let secret: Secret | undefined;
+    secrets.onChange((_previous, current) => (secret = current ?? secret));
+    return async () => {
       await secrets.whenSynced;
-      const [cluster, secret] = [this.clusters.get(name), secrets.get(secretRef.name, secretRef.namespace)];
+      const cluster = this.clusters.get(name);
       if (!cluster || !secret) throw new Error(`the Secret ${secretRef.name} of the host ${name} is missing`);
       return endpointOf(cluster, secret);
-    }, this.options.onHostAnswer);
+    };
+  }
+
+  #connect(name: string, credentials: Credentials): void {
+    const stop = new AbortController();
+    const { signal } = stop;
+    setMaxListeners(0, signal);
+    this.#links.set(name, { credentials, stop });
+    const endpoint =
+      credentials === 'local' ? this.#localEndpoint() : this.#joinedEndpoint(name, credentials, signal);
+    const client = new Client(endpoint, this.options.onHostAnswer);
     signal.addEventListener('abort', () => client.close());
     const host = {
       name,

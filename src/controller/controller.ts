@@ -1,25 +1,108 @@
+import { setMaxListeners } from 'node:events';
+import { Counter, Gauge, Histogram } from 'prom-client';
+import { hasCode, messageOf } from '../kube/errors.js';
 import { aborted } from '../kube/waiting.js';
-import type { SummaryOf } from '../capacity/summary.js';
-import type { Fleet } from '../groups/fleet.js';
-import type { Signals } from '../kube/signals.js';
+import { WorkQueue } from '../kube/work-queue.js';
+import { reconcileService } from './estimator-services.js';
+import { reconcileGroup } from './group.js';
+import { reconcileHost } from './host-finalizer.js';
+import { HostView } from './host-view.js';
+import { reconcileNode } from './node-labels.js';
+import { reconcileSet } from './set.js';
+import type { ControllerSettings } from './settings.js';
+import { Term, type Queues } from './term.js';
+import { startTriggers } from './triggers.js';
 
-export interface ControllerSettings extends Signals {
-  fleet: Fleet;
-  summaryOf: SummaryOf;
-  /** The CA that signs this service's certificate. */
-  ca: { current(): string; onChange(listener: () => void, signal: AbortSignal): void };
-  advertiseHost: string;
-  gatewayPort: number;
-  estimatorPort: number;
-  /** Where Karmada's scheduler looks for estimator Services. */
-  namespace: string;
-  estimatorServicePrefix: string;
-  estimateAllClusters?: boolean | undefined;
-  localHost?: string | undefined;
+export type { ControllerSettings };
+
+// Each host is a lane, so eight hosts can hang at once before any other waits.
+const WORKERS = { workersPerLane: 8, workers: 72 };
+
+function followHosts({ fleet }: ControllerSettings): (host: string) => HostView | undefined {
+  const viewOf = fleet.perHost((host) => {
+    const view = new HostView(host);
+    for (const group of fleet.groups.values())
+      if (group.spec.cluster === host.name) view.followGroup(undefined, group, group.metadata.name);
+    return view;
+  });
+  fleet.groups.onChange((previous, current, name) => {
+    for (const host of new Set([previous?.spec.cluster, current?.spec.cluster]))
+      if (host !== undefined) viewOf(host)?.followGroup(previous, current, name);
+  });
+  return viewOf;
 }
 
 /** Returns what a leader runs for one term: it reconciles until the signal aborts. */
 export function createController(settings: ControllerSettings): (term: AbortSignal) => Promise<void> {
-  settings.log.warn('the controller is not built yet');
-  return aborted;
+  const { fleet, log, registry } = settings;
+  const viewOf = followHosts(settings);
+  let leading: Queues | undefined;
+  const reconciles = new Counter({
+    name: 'edgegroups_controller_reconciles_total',
+    help: 'Reconciles, by result: done, stale (another write came first) or error.',
+    labelNames: ['queue', 'result'],
+    registers: [registry],
+  });
+  const durations = new Histogram({
+    name: 'edgegroups_controller_reconcile_duration_seconds',
+    help: 'How long one reconcile took.',
+    labelNames: ['queue'],
+    buckets: [0.001, 0.01, 0.1, 1, 10],
+    registers: [registry],
+  });
+  new Gauge({
+    name: 'edgegroups_controller_queue_depth',
+    help: 'Keys that wait to be reconciled.',
+    labelNames: ['queue'],
+    registers: [registry],
+    collect() {
+      this.reset();
+      for (const [queue, { depth }] of Object.entries(leading ?? {})) this.set({ queue }, depth);
+    },
+  });
+
+  function queuesFor(term: Term): Queues {
+    const queueOf = (
+      queue: keyof Queues,
+      reconcile: (term: Term, key: string) => Promise<void>,
+      laneOf: (key: string) => string | undefined = () => '',
+    ): WorkQueue =>
+      new WorkQueue({
+        ...WORKERS,
+        signal: term.signal,
+        laneOf: (key) => laneOf(key) ?? '',
+        async work(key) {
+          const stopTimer = durations.startTimer({ queue });
+          await reconcile(term, key).finally(stopTimer);
+          reconciles.inc({ queue, result: 'done' });
+        },
+        onFailure(key, error) {
+          const isStale = hasCode(error, 409) || (hasCode(error, 404) && error.status.details?.name === key);
+          reconciles.inc({ queue, result: isStale ? 'stale' : 'error' });
+          log[isStale ? 'debug' : 'warn'](
+            { [queue]: key, error: messageOf(error) },
+            'reconcile failed; retrying',
+          );
+        },
+      });
+    return {
+      group: queueOf('group', reconcileGroup, (name) => fleet.groups.get(name)?.spec.cluster),
+      node: queueOf('node', reconcileNode, (key) => key.split('/')[0]),
+      set: queueOf('set', reconcileSet),
+      host: queueOf('host', reconcileHost),
+      service: queueOf('service', reconcileService),
+    };
+  }
+
+  return async (signal) => {
+    setMaxListeners(0, signal);
+    const term = new Term(settings, viewOf, signal);
+    const caches = [fleet.groups, fleet.sets, fleet.clusters, term.services, term.policies];
+    await Promise.race([Promise.all(caches.map((it) => it.whenSynced)), aborted(signal)]);
+    if (signal.aborted) return;
+    leading = term.queues = queuesFor(term);
+    startTriggers(term);
+    await aborted(signal);
+    leading = undefined;
+  };
 }

@@ -2,6 +2,7 @@ import type { Client } from '../kube/client.js';
 import type { Informer } from '../kube/informer.js';
 import type { Source } from '../kube/source.js';
 import type { Cluster } from '../kube/types.js';
+import type { NodeGroupSet } from './node-group-set.js';
 import type { NodeGroup } from './node-group.js';
 
 /** A physical cluster that this process serves. */
@@ -20,10 +21,13 @@ export interface Fleet {
   karmadaSource: Source;
   /** All groups, those of other installations too. */
   groups: Informer<NodeGroup, NodeGroup>;
+  sets: Informer<NodeGroupSet, NodeGroupSet>;
   /** All Clusters, with only `conditions` in their status. */
   clusters: Informer<Cluster, Cluster>;
   /** Whether this installation answers for the named host, reachable or not. */
   isOurs(host: string): boolean;
+  /** Whether `--hosts` selects the host. Unlike isOurs, this can hold for a Pull host, which is served from inside. */
+  isSelected(host: string): boolean;
   /**
    * Runs `start` for each host that is served, now or later, and returns a look-up of the results by
    * host name. All parts' `start`s run in one turn, so the subscriptions that they make share watches.

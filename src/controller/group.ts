@@ -1,0 +1,181 @@
+// A group's life up to its deletion. Each step reads only the stored state, so any leader can take the next.
+import { isDeepStrictEqual } from 'node:util';
+import { conditionOf, firstFew, withVerdict, type Verdict } from '../groups/conditions.js';
+import { GROUP_FINALIZER, hasFinalizer, HOST_FINALIZER, isTerminating } from '../groups/finalizers.js';
+import {
+  clusterFor,
+  hasNodesTaint,
+  isClusterOf,
+  NODES_READY,
+  patchForCluster,
+} from '../groups/group-cluster.js';
+import { GROUP_LABEL } from '../groups/names.js';
+import { DEFAULT_MIN_READY_NODES, NODE_GROUPS, type NodeGroup } from '../groups/node-group.js';
+import { hasCode } from '../kube/errors.js';
+import { CLUSTERS } from '../kube/resources.js';
+import { labelOf } from '../kube/selectors.js';
+import type { Cluster } from '../kube/types.js';
+import { checkAgentSettings, syncAgent } from './agent.js';
+import { serviceOf } from './estimator-services.js';
+import { syncOverrides } from './group-overrides.js';
+import { syncSecrets } from './group-secrets.js';
+import { ready, writeStatus, type Findings } from './group-status.js';
+import type { HostView } from './host-view.js';
+import { mislabelledNodes } from './node-labels.js';
+import { forget, retire } from './retirement.js';
+import { Obstacle, type Term } from './term.js';
+import { setFinalizer } from './writes.js';
+
+// A start that takes less than this is not worth a status write.
+const QUIET_START_MS = 3000;
+const RETRY_OBSTACLE_MS = 30_000;
+
+/** Throws unless this installation can serve the group. */
+function admit(term: Term, group: NodeGroup): void {
+  const { cluster: hostName, syncMode = 'Push' } = group.spec;
+  const [host, cluster] = [hostName, group.metadata.name].map((it) => term.fleet.clusters.get(it));
+  if (syncMode !== term.syncMode) {
+    const needed = syncMode === 'Pull' ? `inside ${hostName}, with --local-host` : 'that Karmada can reach';
+    throw new Obstacle('WrongSyncMode', `syncMode ${syncMode} needs an installation ${needed}`);
+  }
+  if (syncMode === 'Pull') checkAgentSettings(term);
+  else if (!host) throw new Obstacle('HostNotFound', `no Cluster named ${hostName} is joined to Karmada`);
+  if (isTerminating(host)) throw new Obstacle('HostLeaving', `the host ${hostName} is leaving Karmada`);
+  if (labelOf(host?.metadata.labels, GROUP_LABEL) !== undefined)
+    throw new Obstacle('HostIsGroup', `${hostName} is a group, not a host: use within`);
+  if (cluster && !isClusterOf(group, cluster))
+    throw new Obstacle('NameTaken', `another Cluster is named ${group.metadata.name}`);
+}
+
+/** What a new Cluster still has to wait for. */
+function awaited(term: Term, { metadata: { name }, spec }: NodeGroup, view: HostView): string | undefined {
+  const host = term.fleet.clusters.get(spec.cluster);
+  if (host && !hasFinalizer(host, HOST_FINALIZER)) return `a finalizer on the host ${spec.cluster}`;
+  const unserved = term.syncMode === 'Push' && [name, spec.cluster].find((it) => !serviceOf(term, it));
+  if (unserved) return `the estimator Service of ${unserved}`;
+  const nodes = mislabelledNodes(view, name);
+  return nodes.length > 0 ? `the labels of the nodes ${firstFew(nodes.sort(), ', ')}` : undefined;
+}
+
+function judgeNodes({ spec }: NodeGroup, { nodes, readyNodes }: NonNullable<Findings['counts']>): Verdict {
+  const { minReadyNodes = DEFAULT_MIN_READY_NODES } = spec;
+  // No counts while all is well: each write to a Cluster wakes several of Karmada's controllers.
+  return readyNodes >= minReadyNodes
+    ? {
+        type: NODES_READY,
+        status: 'True',
+        reason: 'EnoughNodes',
+        message: `at least ${minReadyNodes} nodes are Ready`,
+      }
+    : {
+        type: NODES_READY,
+        status: 'False',
+        reason: 'NotEnoughNodes',
+        message: `${readyNodes} of ${nodes} nodes are Ready; minReadyNodes is ${minReadyNodes}`,
+      };
+}
+
+function judgeCluster(cluster: Cluster, nodes: Verdict): Verdict {
+  const seenByKarmada = conditionOf(cluster, 'Ready');
+  if (nodes.status === 'False') return ready('False', nodes.reason, nodes.message);
+  if (!seenByKarmada) return ready('False', 'Starting', 'waiting for the first status of the Cluster');
+  if (seenByKarmada.status !== 'True')
+    return ready('False', 'ClusterNotReady', `Karmada reports: ${seenByKarmada.message}`);
+  return ready('True', 'Ready', 'the Cluster is Ready and has enough Ready nodes');
+}
+
+async function patchCluster(term: Term, actual: Cluster, wanted: Cluster): Promise<Cluster> {
+  const patch = patchForCluster(actual, wanted);
+  return patch ? term.karmada.patch(CLUSTERS, { name: actual.metadata.name }, patch) : actual;
+}
+
+async function setNodesReady(term: Term, { metadata, status }: Cluster, verdict: Verdict): Promise<void> {
+  const conditions = withVerdict(status?.conditions, verdict);
+  if (isDeepStrictEqual(conditions, status?.conditions)) return;
+  const { name, resourceVersion } = metadata;
+  await term.karmada.patch(
+    CLUSTERS,
+    { name, subresource: 'status' },
+    { metadata: { resourceVersion }, status: { conditions } },
+  );
+}
+
+/** Undefined while there is nothing worth reporting. */
+async function serve(term: Term, group: NodeGroup): Promise<Findings | undefined> {
+  const { name, creationTimestamp = '' } = group.metadata;
+  const [host, cluster] = [group.spec.cluster, name].map((it) => term.fleet.clusters.get(it));
+  const access = host && term.syncMode === 'Push' ? await syncSecrets(term, group, host) : {};
+  const view = term.viewOf(group.spec.cluster);
+  if (view?.reach !== 'current') {
+    if (cluster) await patchCluster(term, cluster, clusterFor(group, access, hasNodesTaint(cluster)));
+    const message = `the host ${group.spec.cluster} cannot be read: ${view?.failure ?? ''}`;
+    return view?.reach === 'unreachable'
+      ? { ready: ready('Unknown', 'HostUnreachable', message) }
+      : undefined;
+  }
+
+  const counts = { nodes: view.membership.nodesOf(name).size, readyNodes: view.readyNodesOf(name) };
+  const nodes = judgeNodes(group, counts);
+  const wanted = clusterFor(group, access, nodes.status === 'False');
+  const problem = view.membership.problemOf(name);
+  const unresolved = problem === undefined ? undefined : ready('False', 'WithinUnresolved', problem);
+  // Before the Cluster is made or untainted: a workload that arrives without its overrides would roll later.
+  const overrides = unresolved ? undefined : await syncOverrides(term, group, view);
+  const found = { counts, overrides };
+  if (isTerminating(cluster))
+    return { ...found, ready: ready('False', 'Starting', 'waiting for the former Cluster to go') };
+  if (!cluster) {
+    if (unresolved) return { ...found, ready: unresolved };
+    const wait = awaited(term, group, view);
+    const isBlockUnseen =
+      overrides?.verdict.status === 'False' &&
+      !isDeepStrictEqual(overrides.blockedKinds, group.status?.blockedKinds);
+    if (isBlockUnseen)
+      return {
+        ...found,
+        ready: ready('False', 'Starting', 'waiting for the gateway to learn of the overrides'),
+      };
+    if (wait !== undefined) {
+      if (Date.now() - Date.parse(creationTimestamp) > QUIET_START_MS)
+        return { ...found, ready: ready('False', 'Starting', `waiting for ${wait}`) };
+      term.queues.group.addAfter(name, QUIET_START_MS);
+      return undefined;
+    }
+  }
+  term.signal.throwIfAborted();
+  const current = await patchCluster(term, cluster ?? (await term.karmada.create(CLUSTERS, wanted)), wanted);
+  await setNodesReady(term, current, nodes);
+  if (term.syncMode === 'Pull') await syncAgent(term, group, view.host.client);
+  return { ...found, ready: unresolved ?? judgeCluster(current, nodes) };
+}
+
+export async function reconcileGroup(term: Term, name: string): Promise<void> {
+  const { fleet, karmada } = term;
+  let group = fleet.groups.get(name);
+  if (!group) return forget(term, name);
+  const isServedElsewhere = hasFinalizer(group, GROUP_FINALIZER) && !term.serves(group);
+  if (!fleet.isOurs(group.spec.cluster) || isServedElsewhere) return;
+  try {
+    let findings: Findings | undefined;
+    if (
+      term.serves(group) &&
+      (isTerminating(group) || isTerminating(fleet.clusters.get(group.spec.cluster)))
+    ) {
+      findings = await retire(term, group);
+    } else if (!isTerminating(group)) {
+      admit(term, group);
+      group = await setFinalizer(karmada, NODE_GROUPS, group, { finalizer: GROUP_FINALIZER, present: true });
+      findings = await serve(term, group);
+    }
+    if (findings) await writeStatus(term, group, findings);
+  } catch (error) {
+    const obstacle = hasCode(error, 400, 403, 422) ? new Obstacle('Refused', error.message) : error;
+    if (!(obstacle instanceof Obstacle)) throw error;
+    // Of two installations, the one with the other mode only explains what the right one has not looked at.
+    const isExplained = obstacle.reason === 'WrongSyncMode' && conditionOf(group, 'Ready') !== undefined;
+    if (!isExplained)
+      await writeStatus(term, group, { ready: ready('False', obstacle.reason, obstacle.message) });
+    if (!(error instanceof Obstacle)) throw error;
+    term.queues.group.addAfter(name, RETRY_OBSTACLE_MS);
+  }
+}

@@ -1,0 +1,120 @@
+import { EventEmitter } from 'node:events';
+import { isDeepStrictEqual } from 'node:util';
+import type { Host } from '../groups/fleet.js';
+import { Membership, type NodeFacts } from '../groups/membership.js';
+import type { NodeGroup } from '../groups/node-group.js';
+import { activeGroupOf, isNodeReady } from '../groups/residents.js';
+import { hasCode, messageOf } from '../kube/errors.js';
+import { Informer } from '../kube/informer.js';
+import { NODES, PODS } from '../kube/resources.js';
+import type { Node, Pod } from '../kube/types.js';
+
+export interface KnownNode extends NodeFacts {
+  ready: boolean;
+}
+
+/** `unsure` covers the first list and brief failures: too early both to act and to report. */
+export type Reach = 'current' | 'unsure' | 'unreachable';
+
+// A watch is renewed every 30 s, and a failed one is tried again within 5 s.
+const LONGEST_SILENCE_MS = 45_000;
+const LONGEST_RETRY_MS = 7000;
+const PATIENCE_MS = 5000;
+
+const ignore = (): void => undefined;
+
+/** What the controller knows of a host. Every replica keeps it, so that a new leader can act at once. */
+export class HostView extends EventEmitter<{
+  node: [previous: KnownNode | undefined, current: KnownNode | undefined, name: string];
+  move: [node: string, group: string];
+}> {
+  readonly membership = new Membership((node, group) => this.emit('move', node, group));
+  readonly nodes: Informer<KnownNode, Node>;
+  /** Why the host was last not reached. */
+  failure: string | undefined;
+  failures = 0;
+  readonly #pods: Informer<string, Pod>;
+  /** By group, then by node. */
+  readonly #podCounts = new Map<string, Map<string, number>>();
+  #failingSince = -Infinity;
+  #failedAt = -Infinity;
+
+  constructor(readonly host: Host) {
+    super();
+    const { source, signal } = host;
+    this.nodes = new Informer(source, NODES, {
+      keep: (node): KnownNode => {
+        const { name, labels, annotations } = node.metadata;
+        return { name, labels, annotations, ready: isNodeReady(node) };
+      },
+      signal,
+    });
+    this.nodes.onChange((previous, current, name) => {
+      if (current) this.membership.setNode(current);
+      else this.membership.deleteNode(name);
+      this.emit('node', previous, current, name);
+    });
+    const failed = (error: unknown): void => this.#noteFailure(error);
+    const sink = { listStarted: ignore, listed: ignore, listEnded: ignore, changed: ignore, failed };
+    source.subscribe(NODES, sink, { signal });
+    this.#pods = new Informer(source, PODS, {
+      keep: (pod) => {
+        const group = activeGroupOf(pod);
+        return group && pod.spec?.nodeName ? [group, pod.spec.nodeName].join(' ') : undefined;
+      },
+      signal,
+    });
+    this.#pods.onChange((previous, current) => {
+      if (previous) this.#countPod(previous, -1);
+      if (current) this.#countPod(current, 1);
+    });
+  }
+
+  get reach(): Reach {
+    if (this.nodes.ageMs() > LONGEST_SILENCE_MS) return this.failure === undefined ? 'unsure' : 'unreachable';
+    if (!this.#isFailing()) return 'current';
+    return performance.now() - this.#failingSince > PATIENCE_MS ? 'unreachable' : 'unsure';
+  }
+
+  /** Takes a change to any group, of this host or not. */
+  followGroup(previous: NodeGroup | undefined, current: NodeGroup | undefined, name: string): void {
+    if (current?.spec.cluster !== this.host.name) this.membership.deleteGroup(name);
+    else if (!isDeepStrictEqual(previous?.spec, current.spec)) this.membership.setGroup(name, current.spec);
+  }
+
+  readyNodesOf(group: string): number {
+    let ready = 0;
+    for (const name of this.membership.nodesOf(group)) if (this.nodes.get(name)?.ready) ready++;
+    return ready;
+  }
+
+  /** Undefined until the pods have been read. */
+  strayPodsOf(group: string): number | undefined {
+    const members = this.membership.nodesOf(group);
+    let strays = 0;
+    for (const [node, pods] of this.#podCounts.get(group) ?? []) if (!members.has(node)) strays += pods;
+    return this.#pods.synced ? strays : undefined;
+  }
+
+  #isFailing(): boolean {
+    return performance.now() - this.#failedAt < Math.min(LONGEST_RETRY_MS, this.nodes.ageMs());
+  }
+
+  #noteFailure(error: unknown): void {
+    if (hasCode(error, 410)) return;
+    if (!this.#isFailing()) this.#failingSince = performance.now();
+    this.#failedAt = performance.now();
+    this.failure = messageOf(error);
+    this.failures++;
+  }
+
+  #countPod(place: string, change: number): void {
+    const [group = '', node = ''] = place.split(' ');
+    const counts = this.#podCounts.get(group) ?? new Map<string, number>();
+    const count = (counts.get(node) ?? 0) + change;
+    if (count > 0) counts.set(node, count);
+    else counts.delete(node);
+    if (counts.size > 0) this.#podCounts.set(group, counts);
+    else this.#podCounts.delete(group);
+  }
+}

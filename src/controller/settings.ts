@@ -1,0 +1,28 @@
+import type { SummaryOf } from '../capacity/summary.js';
+import type { Fleet } from '../groups/fleet.js';
+import type { Signals } from '../kube/signals.js';
+
+export interface AgentSettings {
+  /** Without it, no Pull group can start. */
+  agentImage?: string | undefined;
+  /** On the host. */
+  agentNamespace?: string | undefined;
+  agentServiceAccount?: string | undefined;
+  /** In agentNamespace, with the agents' kubeconfig for Karmada under the key `kubeconfig`. */
+  agentKubeconfigSecret?: string | undefined;
+}
+
+export interface ControllerSettings extends Signals, AgentSettings {
+  fleet: Fleet;
+  summaryOf: SummaryOf;
+  /** The CA that signs this service's certificate. */
+  ca: { current(): string; onChange(listener: () => void, signal: AbortSignal): void };
+  advertiseHost: string;
+  gatewayPort: number;
+  estimatorPort: number;
+  /** Where Karmada's scheduler looks for estimator Services. */
+  namespace: string;
+  estimatorServicePrefix: string;
+  estimateAllClusters?: boolean | undefined;
+  localHost?: string | undefined;
+}

@@ -1,0 +1,124 @@
+import { GROUP_FINALIZER, hasFinalizer } from '../groups/finalizers.js';
+import type { Fleet } from '../groups/fleet.js';
+import { GROUP_LABEL } from '../groups/names.js';
+import type { NodeGroup } from '../groups/node-group.js';
+import { OVERRIDE_POLICIES, type OverridePolicy } from '../groups/override-policies.js';
+import type { Client } from '../kube/client.js';
+import { Informer, withoutManagedFields } from '../kube/informer.js';
+import { SECRETS, SERVICES } from '../kube/resources.js';
+import { labelOf } from '../kube/selectors.js';
+import { SetMap } from '../kube/set-map.js';
+import type { KubeObject, Secret, Service } from '../kube/types.js';
+import { pause } from '../kube/waiting.js';
+import type { WorkQueue } from '../kube/work-queue.js';
+import type { HostView } from './host-view.js';
+import { httpsUrl } from './install.js';
+import type { ControllerSettings } from './settings.js';
+
+/** A node's key is `<host>/<node>`, and a Service's is its cluster's name. */
+export type Queues = Record<'group' | 'set' | 'node' | 'host' | 'service', WorkQueue>;
+
+const SECRETS_PATIENCE_MS = 10_000;
+
+function indexBy<T extends KubeObject>(
+  informer: Informer<T, T>,
+  keyOf: (object: T) => string | undefined,
+  signal: AbortSignal,
+): (key: string) => T[] {
+  const names = new SetMap();
+  informer.onChange((previous, current, name) => {
+    if (previous) names.delete(keyOf(previous) ?? '', name);
+    if (current) names.add(keyOf(current) ?? '', name);
+  }, signal);
+  return (key) => [...names.get(key)].flatMap((name) => informer.get(name) ?? []);
+}
+
+/** What the reconcilers share while this replica leads. Nothing in it is needed to resume after a crash. */
+export class Term {
+  readonly fleet: Fleet;
+  readonly karmada: Client;
+  readonly services: Informer<Service, Service>;
+  readonly policies: Informer<OverridePolicy, OverridePolicy>;
+  readonly groupsOfHost: (host: string) => NodeGroup[];
+  readonly policiesOfGroup: (group: string) => OverridePolicy[];
+  /** By group, as performance.now(). */
+  readonly statusWrittenAt = new Map<string, number>();
+  readonly policiesWrittenAt = new Map<string, number>();
+  /** Set once the caches are filled, before any reconciler runs. */
+  queues!: Queues;
+  onSecret?: (secret: Secret) => void;
+  readonly #secrets = new Map<string, Informer<Secret, Secret>>();
+
+  constructor(
+    readonly settings: ControllerSettings,
+    readonly viewOf: (host: string) => HostView | undefined,
+    readonly signal: AbortSignal,
+  ) {
+    const { fleet, namespace } = settings;
+    const options = { keep: withoutManagedFields, signal };
+    this.fleet = fleet;
+    this.karmada = fleet.karmada;
+    this.services = new Informer(fleet.karmadaSource, SERVICES, { ...options, namespace });
+    this.policies = new Informer<OverridePolicy, OverridePolicy>(fleet.karmadaSource, OVERRIDE_POLICIES, {
+      ...options,
+      labelSelector: GROUP_LABEL,
+    });
+    this.groupsOfHost = indexBy(fleet.groups, ({ spec }) => spec.cluster, signal);
+    this.policiesOfGroup = indexBy(
+      this.policies,
+      ({ metadata }) => labelOf(metadata.labels, GROUP_LABEL),
+      signal,
+    );
+  }
+
+  /** An installation inside a host serves Pull groups, and a central one Push groups. */
+  get syncMode(): 'Push' | 'Pull' {
+    return this.settings.localHost === undefined ? 'Push' : 'Pull';
+  }
+
+  /** Whether this installation has taken the group on. */
+  serves(group: NodeGroup | undefined): group is NodeGroup {
+    return (
+      group !== undefined &&
+      hasFinalizer(group, GROUP_FINALIZER) &&
+      (group.spec.syncMode ?? 'Push') === this.syncMode &&
+      this.fleet.isOurs(group.spec.cluster)
+    );
+  }
+
+  groupOn(host: string, name: string): NodeGroup | undefined {
+    const group = this.fleet.groups.get(name);
+    return group?.spec.cluster === host ? group : undefined;
+  }
+
+  gatewayUrlOf(group: string): string {
+    return `${httpsUrl(this.settings.advertiseHost, this.settings.gatewayPort)}/groups/${group}`;
+  }
+
+  async secretsIn(namespace: string): Promise<Informer<Secret, Secret>> {
+    const { signal } = this;
+    let secrets = this.#secrets.get(namespace);
+    if (!secrets) {
+      secrets = new Informer(this.fleet.karmadaSource, SECRETS, {
+        keep: withoutManagedFields,
+        namespace,
+        signal,
+      });
+      secrets.onChange((previous, current) => this.onSecret?.((current ?? previous) as Secret));
+      this.#secrets.set(namespace, secrets);
+    }
+    if (!secrets.synced) await Promise.race([secrets.whenSynced, pause(SECRETS_PATIENCE_MS, signal)]);
+    if (!secrets.synced) throw new Obstacle('NoCredentials', `the Secrets in ${namespace} cannot be listed`);
+    return secrets;
+  }
+}
+
+/** Why a group cannot go on for now. It becomes the reason and message of the condition Ready. */
+export class Obstacle extends Error {
+  constructor(
+    readonly reason: string,
+    message: string,
+  ) {
+    super(message);
+  }
+}

@@ -1,0 +1,70 @@
+// Writes that change nothing at rest, and never touch what is not ours.
+import isMatch from 'lodash/isMatch.js';
+import { hasFinalizer } from '../groups/finalizers.js';
+import { shortHash } from '../groups/names.js';
+import type { Client } from '../kube/client.js';
+import { stringifyJson } from '../kube/json.js';
+import { keyOf, type Resource } from '../kube/resources.js';
+import { labelOf } from '../kube/selectors.js';
+import type { KubeObject } from '../kube/types.js';
+import { CRDS } from './install.js';
+import { Obstacle } from './term.js';
+
+/** Marks an object as the controller's. The hash of what it last wrote shows when a field has to go. */
+const WRITTEN_ANNOTATION = 'edgegroups.dev/written';
+
+export function isManaged(object: KubeObject | undefined): boolean {
+  return labelOf(object?.metadata.annotations, WRITTEN_ANNOTATION) !== undefined;
+}
+
+/** Creates or replaces an object unless it is as wanted. Returns whether it wrote. */
+export async function put<T extends KubeObject>(
+  client: Client,
+  of: Resource<T>,
+  wanted: T,
+  actual: T | undefined,
+): Promise<boolean> {
+  if (actual && !isManaged(actual))
+    throw new Obstacle('NameTaken', `the ${of.kind} ${keyOf(actual.metadata)} belongs to somebody else`);
+  const written = { [WRITTEN_ANNOTATION]: shortHash(stringifyJson(wanted)) };
+  const metadata = {
+    ...actual?.metadata,
+    ...wanted.metadata,
+    labels: { ...actual?.metadata.labels, ...wanted.metadata.labels },
+    annotations: { ...actual?.metadata.annotations, ...wanted.metadata.annotations, ...written },
+  };
+  const next = { ...wanted, metadata };
+  if (actual && isMatch(actual, next)) return false;
+  await (actual ? client.update(of, next) : client.create(of, next));
+  return true;
+}
+
+export async function removeManaged<T extends KubeObject>(
+  client: Client,
+  of: Resource<T>,
+  actual: T | undefined,
+): Promise<void> {
+  if (actual && isManaged(actual)) await client.remove(of, actual.metadata);
+}
+
+/** Adds or removes a finalizer, and returns the object as it is then. */
+export async function setFinalizer<T extends KubeObject>(
+  client: Client,
+  of: Resource<T>,
+  object: T,
+  { finalizer, present }: { finalizer: string; present: boolean },
+): Promise<T> {
+  if (hasFinalizer(object, finalizer) === present) return object;
+  const { name, resourceVersion, finalizers: before = [] } = object.metadata;
+  const finalizers = present ? [...before, finalizer] : before.filter((it) => it !== finalizer);
+  return client.patch(of, { name }, { metadata: { resourceVersion, finalizers } });
+}
+
+/** Whether objects of this kind are being deleted only because their CRD is. */
+export async function isCrdLeaving(
+  karmada: Client,
+  { apiVersion, plural }: Resource<unknown>,
+): Promise<boolean> {
+  const crd = await karmada.find(CRDS, { name: `${plural}.${apiVersion.split('/')[0] ?? ''}` });
+  return !crd || crd.metadata.deletionTimestamp !== undefined;
+}

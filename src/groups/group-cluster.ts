@@ -1,0 +1,113 @@
+// The Cluster that stands for a group in Karmada.
+import { isDeepStrictEqual } from 'node:util';
+import { labelOf } from '../kube/selectors.js';
+import type { Cluster, Labels, Taint } from '../kube/types.js';
+import { clusterIdOf } from './cluster-id.js';
+import { GROUP_LABEL, HOST_LABEL } from './names.js';
+import type { NodeGroup } from './node-group.js';
+
+/** The Cluster's condition that tells whether the group has its minReadyNodes. */
+export const NODES_READY = 'NodesReady';
+export const NODES_TAINT: Taint = { key: 'edgegroups.dev/nodes-not-ready', effect: 'NoSchedule' };
+/** The keys of the labels that came from the group, so that those which others put on the Cluster stay. */
+const COPIED_LABELS = 'edgegroups.dev/copied-labels';
+
+// With these a GitOps tool would take the Cluster for its own, miss it in Git, and prune it.
+const TRACKING_DOMAINS = [
+  'argoproj.io',
+  'fluxcd.io',
+  'applyset.kubernetes.io',
+  'helm.sh',
+  'kapp.k14s.io',
+  'cattle.io',
+  'configsync.gke.io',
+  'configmanagement.gke.io',
+  'tanka.dev',
+];
+const TRACKING_KEYS = ['app.kubernetes.io/instance', 'app.kubernetes.io/managed-by'];
+
+function isTracking(key: string): boolean {
+  return TRACKING_KEYS.includes(key) || TRACKING_DOMAINS.some((domain) => `.${key}`.includes(`.${domain}/`));
+}
+
+/** The labels of all that the controller makes for a group. */
+export function labelsOfGroup({ metadata, spec }: NodeGroup): Labels {
+  return { [GROUP_LABEL]: metadata.name, [HOST_LABEL]: spec.cluster };
+}
+
+/** Either mark is enough: labels can be edited away, and a karmada-agent registers with the ID alone. */
+export function isClusterOf({ metadata: { name }, spec }: NodeGroup, cluster: Cluster): boolean {
+  const { labels } = cluster.metadata;
+  return (
+    cluster.spec.id === clusterIdOf(spec.cluster, name) ||
+    (labelOf(labels, GROUP_LABEL) === name && labelOf(labels, HOST_LABEL) === spec.cluster)
+  );
+}
+
+/** How Karmada reaches a Push group. */
+export type Access = Pick<Cluster['spec'], 'apiEndpoint' | 'secretRef' | 'impersonatorSecretRef'>;
+
+export function clusterFor(group: NodeGroup, access: Access, lacksNodes: boolean): Cluster {
+  const { metadata, spec } = group;
+  const copied = Object.entries(metadata.labels ?? {}).filter(([key]) => !isTracking(key));
+  return {
+    metadata: {
+      name: metadata.name,
+      labels: { ...Object.fromEntries(copied), ...labelsOfGroup(group) },
+      annotations: {
+        [COPIED_LABELS]: copied
+          .map(([key]) => key)
+          .sort()
+          .join(),
+      },
+    },
+    spec: {
+      id: clusterIdOf(spec.cluster, metadata.name),
+      syncMode: spec.syncMode ?? 'Push',
+      apiEndpoint: access.apiEndpoint,
+      secretRef: access.secretRef,
+      impersonatorSecretRef: access.impersonatorSecretRef,
+      provider: spec.provider || undefined,
+      region: spec.region || undefined,
+      zones: spec.zones?.length ? spec.zones : undefined,
+      taints: lacksNodes ? [NODES_TAINT] : undefined,
+      // Karmada fills these in on create, and they would cap every estimate.
+      resourceModels: undefined,
+    },
+  };
+}
+
+const isNodesTaint = ({ key, effect }: Taint): boolean =>
+  key === NODES_TAINT.key && effect === NODES_TAINT.effect;
+
+export function hasNodesTaint(cluster: Cluster | undefined): boolean {
+  return cluster?.spec.taints?.some(isNodesTaint) ?? false;
+}
+
+function changes(actual: object | undefined, wanted: object | undefined): Record<string, unknown> {
+  const known = new Map<string, unknown>(Object.entries(actual ?? {}));
+  const differing = Object.entries(wanted ?? {}).filter(
+    ([key, it]) => !isDeepStrictEqual(known.get(key), it),
+  );
+  return Object.fromEntries(differing.map(([key, it]) => [key, it ?? null]));
+}
+
+/** The merge patch that brings a Cluster in line and keeps what others have added, or undefined if it is. */
+export function patchForCluster(actual: Cluster, wanted: Cluster): object | undefined {
+  const { uid, resourceVersion, labels, annotations } = actual.metadata;
+  const copiedBefore = labelOf(annotations, COPIED_LABELS)?.split(',') ?? [];
+  const others = actual.spec.taints?.filter((taint) => !isNodesTaint(taint)) ?? [];
+  const retaint = hasNodesTaint(actual) !== hasNodesTaint(wanted);
+  const taints = retaint ? [...others, ...(wanted.spec.taints ?? [])] : actual.spec.taints;
+  const { spec, ...metadata } = {
+    labels: changes(labels, {
+      ...Object.fromEntries(copiedBefore.map((key) => [key, undefined])),
+      ...wanted.metadata.labels,
+    }),
+    annotations: changes(annotations, wanted.metadata.annotations),
+    spec: changes(actual.spec, { ...wanted.spec, taints }),
+  };
+  if ([spec, ...Object.values(metadata)].every((it) => Object.keys(it).length === 0)) return undefined;
+  // A list is replaced whole, so only that must not cross with one of Karmada's frequent writes.
+  return { metadata: { ...metadata, uid, ...(retaint && { resourceVersion }) }, spec };
+}

@@ -1,0 +1,118 @@
+// Karmada has seven kinds of overrider, and several can reach one field. Here each becomes edits of paths.
+import { isDeepStrictEqual } from 'node:util';
+import type { Overriders } from './override-schema.js';
+
+export interface Edit {
+  /** In a path, "*" stands for every container, and a segment that starts with "#" for a part of a value. */
+  path: string[];
+  operator: 'add' | 'remove' | 'replace';
+  value?: unknown;
+  /** What it changes: a field or key, a part of an image, or a word of a command line. */
+  of: 'field' | 'image' | 'word';
+}
+
+type Keep = (edit: Edit) => boolean;
+
+const segmentsOf = (pointer: string): string[] => pointer.split('/').slice(1);
+
+/** A flag with the words that follow it, so that `--v 2` and `--v=3` meet at "--v". */
+function flagsIn(words: string[]): string[][] {
+  const flags: string[][] = [];
+  for (const word of words) {
+    const last = flags.at(-1);
+    if (!word.startsWith('-') && last?.[0]?.startsWith('-')) last.push(word);
+    else flags.push([word]);
+  }
+  return flags;
+}
+
+/** The overriders, less the edits that `keep` turns down, as they would act on an object of the named kind. */
+export function filterEdits(overriders: Overriders, kind: string, keep: Keep): Overriders {
+  const containers = segmentsOf(kind === 'Pod' ? '/spec/containers' : '/spec/template/spec/containers');
+  const words = (field: string, list: Overriders['argsOverrider']): typeof list =>
+    list?.map((it) => {
+      const kept = flagsIn(it.value ?? []).filter((flag) => {
+        const path = [...containers, '*', field, `#${it.containerName}`, `#${flag[0]?.split('=')[0] ?? ''}`];
+        return keep({ of: 'word', path, operator: it.operator, value: flag });
+      });
+      return { ...it, value: kept.flat() };
+    });
+  const keys = (field: string, list: Overriders['labelsOverrider']): typeof list =>
+    list?.map(({ operator, value: all }) => {
+      const kept = Object.entries(all).filter(([key, value]) =>
+        keep({ of: 'field', path: ['metadata', field, key.replace('/', '~1')], operator, value }),
+      );
+      return { operator, value: Object.fromEntries(kept) };
+    });
+  const filtered: Overriders = {
+    imageOverrider: overriders.imageOverrider?.filter(({ predicate, component, operator, value }) => {
+      const image = predicate ? segmentsOf(predicate.path) : [...containers, '*', 'image'];
+      return keep({ of: 'image', path: [...image, `#${component}`], operator, value });
+    }),
+    commandOverrider: words('command', overriders.commandOverrider),
+    argsOverrider: words('args', overriders.argsOverrider),
+    labelsOverrider: keys('labels', overriders.labelsOverrider),
+    annotationsOverrider: keys('annotations', overriders.annotationsOverrider),
+    fieldOverrider: overriders.fieldOverrider?.flatMap(({ fieldPath, json = [], yaml = [] }) => {
+      const kept = [...json, ...yaml].filter(({ subPath, operator, value }) =>
+        keep({ of: 'field', path: segmentsOf(`${fieldPath}/#${subPath}`), operator, value }),
+      );
+      return kept.length > 0 ? [{ fieldPath, [json.length > 0 ? 'json' : 'yaml']: kept }] : [];
+    }),
+    plaintext: overriders.plaintext?.filter(({ path, operator, value }) =>
+      keep({ of: 'field', path: segmentsOf(path), operator, value }),
+    ),
+  };
+  return Object.fromEntries(
+    Object.entries<unknown[] | undefined>(filtered).filter(([, list]) => list?.length),
+  );
+}
+
+export function editsOf(overriders: Overriders, kind: string): Edit[] {
+  const edits: Edit[] = [];
+  filterEdits(overriders, kind, (edit) => edits.push(edit) > 0);
+  return edits;
+}
+
+function contains(outer: string[], inner: string[]): boolean {
+  return outer.length <= inner.length && outer.every((it, i) => it === inner[i] || it === '*');
+}
+
+function overlap(a: string[], b: string[]): boolean {
+  const [short, long] = a.length <= b.length ? [a, b] : [b, a];
+  return short.every((it, i) => it === long[i] || it === '*' || long[i] === '*');
+}
+
+function setSame(a: Edit, b: Edit): boolean {
+  if (a.path.length !== b.path.length) return false;
+  if (a.operator === 'remove' || b.operator === 'remove') return a.operator === b.operator;
+  // For an image, add appends. Elsewhere it sets, as replace does.
+  return (a.of !== 'image' || a.operator === b.operator) && isDeepStrictEqual(a.value, b.value);
+}
+
+/** Whether the result would depend on which of the two comes first. Appends to one list combine. */
+export function clash(a: Edit, b: Edit): boolean {
+  const bothAppend = a.path.at(-1) === '-' && b.path.at(-1) === '-' && a.path.length === b.path.length;
+  return overlap(a.path, b.path) && !bothAppend && !setSame(a, b);
+}
+
+/** Whether an edit has to go for a later one to win. Mostly it can stay, and is simply overwritten. */
+export function obstructs(earlier: Edit, later: Edit): boolean {
+  if (earlier.of !== later.of) return false;
+  switch (later.of) {
+    case 'image':
+      return later.operator === 'add' && contains(later.path, earlier.path);
+    case 'word':
+      return isDeepStrictEqual(earlier, later);
+    case 'field':
+      // What has been removed can be neither replaced nor removed again, and nothing can be put inside it.
+      return earlier.operator === 'remove' && contains(earlier.path, later.path);
+  }
+}
+
+/** Such as "/spec/replicas" or "the image Tag". */
+export function fieldOf({ of, path }: Edit): string {
+  const [last = '', container = ''] = path.map((it) => it.replace(/^#/, '')).reverse();
+  if (of === 'field') return `/${path.join('/')}`;
+  return of === 'image' ? `the image ${last}` : `${last} of the container ${container}`;
+}
