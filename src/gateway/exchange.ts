@@ -144,9 +144,14 @@ export class Exchange {
   /** Passes on the host's answer about one object. */
   reply(answer: Answer, code = answer.code): void {
     const object = parseAnswer(answer) as ApiObject;
-    if (object.kind === 'Status' && object.apiVersion === 'v1')
-      return this.replyWith(answer, this.statusToGroup(object as Status));
-    if (!isTree(object.metadata)) return this.replyWith(answer, object);
+    if (object.kind === 'Status' && object.apiVersion === 'v1') {
+      this.replyWith(answer, this.statusToGroup(object));
+      return;
+    }
+    if (!isTree(object.metadata)) {
+      this.replyWith(answer, object);
+      return;
+    }
     this.#learnFrom(object);
     // A Scale, say, has its object's name, but not the marks that tell whose that is.
     const isUnmarked = this.view.scope === 'shared' && this.target.subresource === 'scale';

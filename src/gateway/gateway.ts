@@ -46,7 +46,10 @@ export function createGateway(fleet: Fleet, { log, registry }: Signals): Gateway
     const caller = new Caller(await site.transport(), identity, request.headers['user-agent']);
     await site.access.authenticate(caller);
     const onEnd = (end: () => void): void => {
-      if (isStopping || response.destroyed) return end();
+      if (isStopping || response.destroyed) {
+        end();
+        return;
+      }
       for (const key of [call.group, ALL_GROUPS]) {
         streams.add(key, end);
         response.once('close', () => streams.delete(key, end));

@@ -115,7 +115,10 @@ export class Feed {
   /** Tells a watcher what it has missed, and then each change. */
   attach(watcher: Watcher): void {
     const missed = this.isStopped ? undefined : this.shelves?.changesSince(watcher.group, watcher.version);
-    if (!missed) return watcher.expire();
+    if (!missed) {
+      watcher.expire();
+      return;
+    }
     watcher.replay(missed);
     for (const key of [watcher.group, EVERYONE]) this.#watchers.add(key, watcher);
   }

@@ -122,7 +122,10 @@ export class Watcher {
       this.#queue.push(chunk);
       this.#backlog += chunk.length;
     }
-    if (this.#backlog <= this.#allowance) return this.#flushSoon();
+    if (this.#backlog <= this.#allowance) {
+      this.#flushSoon();
+      return;
+    }
     this.options.onTooSlow();
     this.output.destroy();
   }

@@ -95,7 +95,8 @@ async function applyOnce(exchange: Exchange, { value: intent, encode }: Body<Api
     if (view.scope === 'node') throw exchange.notFound();
     if (view.scope !== 'namespaced') checkedName(exchange, intent);
     const deliver: Placing['deliver'] = (object, query) => exchange.send(encode(object), { query });
-    return exchange.reply(await place(exchange, { desired: intent, deliver }));
+    exchange.reply(await place(exchange, { desired: intent, deliver }));
+    return;
   }
   const seen = exchange.sightOf(current);
   await checkVersion(exchange, current, intent.metadata);
@@ -119,8 +120,10 @@ async function applyOnce(exchange: Exchange, { value: intent, encode }: Body<Api
 
 export async function apply(exchange: Exchange, body: Body<ApiObject>): Promise<void> {
   const { view, target } = exchange;
-  if (!takesWholeObject(exchange) || (view.scope === 'shared' && target.subresource !== undefined))
-    return exchange.reply(await exchange.send(body.encode(withHostIdentity(body.value, view))));
+  if (!takesWholeObject(exchange) || (view.scope === 'shared' && target.subresource !== undefined)) {
+    exchange.reply(await exchange.send(body.encode(withHostIdentity(body.value, view))));
+    return;
+  }
   if (view.scope === 'shared') return applyShared(exchange, body);
   return body.value.metadata.resourceVersion
     ? applyOnce(exchange, body)

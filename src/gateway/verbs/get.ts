@@ -14,7 +14,10 @@ export async function get(exchange: Exchange): Promise<void> {
     headers: { accept: exchange.accept },
   });
   const table = exchange.wantsOtherForm && (parseAnswer(answer) as ApiObject & { rows?: Row[] });
-  if (!table || table.kind !== 'Table') return exchange.reply(answer);
+  if (!table || table.kind !== 'Table') {
+    exchange.reply(answer);
+    return;
+  }
   const rows = (table.rows ?? []).map((row) => {
     const seen = isTree(row.object) ? toGroup(row.object, view) : undefined;
     if (!seen) throw exchange.notFound();

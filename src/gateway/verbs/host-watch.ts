@@ -42,7 +42,7 @@ function translator(
   }
 
   return async ({ type, object }) => {
-    if (type === 'ERROR') return { type, object: exchange.statusToGroup(object as Status) };
+    if (type === 'ERROR') return { type, object: exchange.statusToGroup(object) };
     if (type === 'BOOKMARK' && !object.rows) return { type, object };
     unsentColumns ??= object.columnDefinitions;
     const [row] = object.rows ?? [];
@@ -58,6 +58,10 @@ function translator(
     unsentColumns = undefined;
     return { type: seenType, object: table };
   };
+}
+
+function lineOf(event: Tree | undefined): string {
+  return event ? `${stringifyJson(event)}\n` : '';
 }
 
 export async function watchOnHost(exchange: Exchange, selection: Selection): Promise<void> {
@@ -77,10 +81,7 @@ export async function watchOnHost(exchange: Exchange, selection: Selection): Pro
   async function* events(): AsyncGenerator<string> {
     try {
       for await (const lines of linesOf(upstream)) {
-        for (const line of lines) {
-          const event = await translate(parseJson(line) as WatchEvent);
-          if (event) yield `${stringifyJson(event)}\n`;
-        }
+        for (const line of lines) yield lineOf(await translate(parseJson(line) as WatchEvent));
       }
     } catch {
       // However the host's watch ends, the client resumes from the last event that it got.

@@ -104,7 +104,10 @@ function* piecesOf({ head, version, entries, next }: Page): Generator<Buffer, un
 async function sendPage(response: ServerResponse, page: Page): Promise<void> {
   const pieces = piecesOf(page);
   const [first = END, second] = [pieces.next().value, pieces.next().value];
-  if (!second) return sendBytes(response, 200, first);
+  if (!second) {
+    sendBytes(response, 200, first);
+    return;
+  }
   await pipeline(
     async function* () {
       yield* [first, second];

@@ -166,9 +166,14 @@ export async function patch(exchange: Exchange): Promise<void> {
   const isDirect =
     !takesWholeObject(exchange) ||
     (view.scope === 'namespaced' && touchedBy(body).every((path) => isUntranslated(path, isPlain)));
-  if (isDirect) return exchange.reply(await exchange.send(body.encode(body.value)));
-  if (view.scope === 'shared')
-    return exchange.reply(await onShared(exchange, (current) => patchOnce(exchange, body, current)));
+  if (isDirect) {
+    exchange.reply(await exchange.send(body.encode(body.value)));
+    return;
+  }
+  if (view.scope === 'shared') {
+    exchange.reply(await onShared(exchange, (current) => patchOnce(exchange, body, current)));
+    return;
+  }
   await exchange.authorize();
   exchange.reply(await againOnConflict(async () => patchOnce(exchange, body, await exchange.readCurrent())));
 }

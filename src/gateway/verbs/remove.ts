@@ -76,9 +76,10 @@ async function removeAll(exchange: Exchange, options: Body<Tree>): Promise<void>
     const query = withHostSelection(visit.call.query, selection, view);
     const answer = await exchange.send(options.encode(options.value), { query });
     const page = parseAnswer(answer) as HostPage;
-    return page.kind === 'Status'
+    page.kind === 'Status'
       ? exchange.reply(answer)
       : exchange.replyWith(answer, { ...page, items: entriesOf(exchange, page, selection) });
+    return;
   }
   if (view.scope === 'namespace' || view.scope === 'namespaced')
     throw new Refusal(405, `${view.resource} cannot all be deleted at once`);
@@ -98,9 +99,10 @@ export async function remove(exchange: Exchange): Promise<void> {
   await exchange.authorize();
   if (await isRetaining(exchange)) {
     exchange.visit.metrics.retainedDeletes.inc();
-    return acknowledge(exchange, [
+    acknowledge(exchange, [
       `299 - "the group ${exchange.view.group} is being deleted, and keeps its objects"`,
     ]);
+    return;
   }
   if (exchange.target.name === undefined) return removeAll(exchange, options);
   const answer = await removeOne(exchange, options);

@@ -56,11 +56,14 @@ export function createShared(exchange: Exchange, { value: desired, encode }: Bod
     await refuseIfBlocked(exchange);
     const { marks, writesContent } = rule({ group: view.group, desired, keepsContent: false }, current);
     const object = toHost(exchange, desired, current);
-    if (!current)
-      return exchange.reply(
-        await exchange.send(encode(withMetadata(object, marks)), { path: exchange.path({}) }),
-      );
-    if (!writesContent) return exchange.reply(await mark(exchange, current, marks), 201);
+    if (!current) {
+      exchange.reply(await exchange.send(encode(withMetadata(object, marks)), { path: exchange.path({}) }));
+      return;
+    }
+    if (!writesContent) {
+      exchange.reply(await mark(exchange, current, marks), 201);
+      return;
+    }
     // A volume that is bound stays so.
     const claimRef = valueAt(current, ['spec', 'claimRef']);
     const bound = claimRef ? changeTree(object, ['spec'], (spec) => ({ ...spec, claimRef })) : object;
@@ -149,8 +152,10 @@ export function applyShared(exchange: Exchange, { value: intent, encode }: Body<
     const wish = { group: view.group, desired, seen, keepsContent };
     const { marks, writesContent, isNewWish } = rule(wish, current);
     if (isNewWish) await refuseIfBlocked(exchange);
-    if (current && !writesContent)
-      return exchange.reply(await mark(exchange, current, marks), seen ? 200 : 201);
+    if (current && !writesContent) {
+      exchange.reply(await mark(exchange, current, marks), seen ? 200 : 201);
+      return;
+    }
     // Left out of an apply, the claims would be removed with the manager that first sent them.
     const claims = withoutMarks(current?.metadata ?? marks, (key) => !isClaimMark(key));
     const own = withoutMarks(
@@ -165,8 +170,10 @@ export function applyShared(exchange: Exchange, { value: intent, encode }: Body<
     };
     const answer = await exchange.send(encode({ ...toHost(exchange, intent, current), metadata }));
     const applied = parseAnswer(answer) as ApiObject;
-    if (!current || visit.call.query.has('dryRun'))
-      return exchange.reply({ ...answer, body: jsonPayload(withMetadata(applied, marks)).bytes });
+    if (!current || visit.call.query.has('dryRun')) {
+      exchange.reply({ ...answer, body: jsonPayload(withMetadata(applied, marks)).bytes });
+      return;
+    }
     exchange.reply(await mark(exchange, applied, rule(wish, applied).marks), seen ? 200 : 201);
   });
 }

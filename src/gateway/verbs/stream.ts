@@ -53,7 +53,10 @@ export function stream(exchange: Exchange, isUpgrade: boolean): Promise<void> {
     ...(isUpgrade ? { connection: 'Upgrade' } : isChunked && { 'transfer-encoding': 'chunked' }),
   };
   return new Promise((resolve, reject) => {
-    if (response.destroyed) return resolve();
+    if (response.destroyed) {
+      resolve();
+      return;
+    }
     const outgoing = caller.start({ method: request.method, path, query: call.query, headers });
     response.once('close', () => outgoing.destroy());
     outgoing.on('error', reject);

@@ -132,6 +132,14 @@ function settleMarks(
   };
 }
 
+function heldBy({ group }: Claim, { kind = 'the object', metadata }: ApiObject): Refusal {
+  return new Refusal(
+    409,
+    `${kind} "${metadata.name ?? ''}" is shared by the groups of one host, and ${group} holds it ` +
+      'with other content of the same generation; give all of them the same content',
+  );
+}
+
 export interface Wish {
   group: string;
   desired: ApiObject;
@@ -157,13 +165,7 @@ export function rule({ group, desired, seen, keepsContent }: Wish, current?: Api
   const wanted = keepsContent ? { ...sent, digest: record.applied?.digest ?? sent.digest } : sent;
   const isStale = isOlder(wanted, record.applied) || isOlder(wanted, current && originOf(current.metadata));
   const [rival] = isStale ? [] : rivalsOf(wanted, record, own);
-  if (rival) {
-    throw new Refusal(
-      409,
-      `${desired.kind ?? 'the object'} "${desired.metadata.name ?? ''}" is shared by the groups of one host, and ` +
-        `${rival.group} holds it with other content of the same generation; give all of them the same content`,
-    );
-  }
+  if (rival) throw heldBy(rival, desired);
   const [labels, annotations] = (['labels', 'annotations'] as const).map((field) =>
     settleMarks(desired.metadata[field], seen?.metadata[field], own?.[field], current?.metadata[field]),
   ) as [ReturnType<typeof settleMarks>, ReturnType<typeof settleMarks>];

@@ -41,8 +41,14 @@ export function readPayload(request: IncomingMessage): Promise<Payload> {
   return new Promise((resolve, reject) => {
     const tooLarge = (): void => reject(new Refusal(413, `the body is larger than ${MAX_BODY_BYTES} bytes`));
     const cutShort = (): void => reject(new Refusal(400, 'the body was cut short'));
-    if (Number(request.headers['content-length']) > MAX_BODY_BYTES) return tooLarge();
-    if (request.destroyed) return cutShort();
+    if (Number(request.headers['content-length']) > MAX_BODY_BYTES) {
+      tooLarge();
+      return;
+    }
+    if (request.destroyed) {
+      cutShort();
+      return;
+    }
     const chunks: Buffer[] = [];
     let size = 0;
     request.on('data', (chunk: Buffer) => {
