@@ -269,3 +269,21 @@ test('application failover moves an unhealthy workload to the next group', async
   t.deepEqual(_.map((await bindingOf(mover)).status.aggregatedStatus, 'clusterName'), ['beijing']);
   t.regex(await kubectl('rollout', 'status', 'deployment/mover', WAIT), /successfully rolled out/);
 });
+
+test("the gateway's refusal shows with the names of both overrides", async (t) => {
+  const overrides = ['first-mirror', 'second-mirror'].map((name) => ({
+    name,
+    priority: 10,
+    overriders: {
+      imageOverrider: [{ component: 'Registry', operator: 'replace', value: `${name}.example.com` }],
+    },
+  }));
+  await lab.karmada.apply(nodeGroup('hangzhou', { overrides }));
+  await kubectl('wait', '--for=condition=OverridesValid=False', 'nodegroup/hangzhou', WAIT);
+  const torn = objectOf('Deployment', 'torn', { replicas: 1 });
+  await duplicate(torn, GROUPS);
+  await eventually('the refusal', async () =>
+    (await summaryOf(torn)).startsWith('1 of 2 ready; hangzhou: not applied: '),
+  );
+  t.regex(await summaryOf(torn), /first-mirror.*second-mirror/);
+});
