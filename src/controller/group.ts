@@ -8,6 +8,7 @@ import {
   isClusterOf,
   NODES_READY,
   patchForCluster,
+  type Access,
 } from '../groups/group-cluster.js';
 import { GROUP_LABEL } from '../groups/names.js';
 import { DEFAULT_MIN_READY_NODES, NODE_GROUPS, type NodeGroup } from '../groups/node-group.js';
@@ -30,6 +31,11 @@ import { setFinalizer } from './writes.js';
 const QUIET_START_MS = 3000;
 const RETRY_OBSTACLE_MS = 30_000;
 
+function checkName(group: NodeGroup, cluster: Cluster | undefined): void {
+  if (cluster && !isClusterOf(group, cluster))
+    throw new Obstacle('NameTaken', `another Cluster is named ${group.metadata.name}`);
+}
+
 /** Throws unless this installation can serve the group. */
 function admit(term: Term, group: NodeGroup): void {
   const { cluster: hostName, syncMode = 'Push' } = group.spec;
@@ -43,8 +49,7 @@ function admit(term: Term, group: NodeGroup): void {
   if (isTerminating(host)) throw new Obstacle('HostLeaving', `the host ${hostName} is leaving Karmada`);
   if (labelOf(host?.metadata.labels, GROUP_LABEL) !== undefined)
     throw new Obstacle('HostIsGroup', `${hostName} is a group, not a host: use within`);
-  if (cluster && !isClusterOf(group, cluster))
-    throw new Obstacle('NameTaken', `another Cluster is named ${group.metadata.name}`);
+  checkName(group, cluster);
 }
 
 /** What a new Cluster still has to wait for. */
@@ -78,7 +83,7 @@ function judgeNodes({ spec }: NodeGroup, { nodes, readyNodes }: NonNullable<Find
 function judgeCluster(cluster: Cluster, nodes: Verdict): Verdict {
   const seenByKarmada = conditionOf(cluster, 'Ready');
   if (nodes.status === 'False') return ready('False', nodes.reason, nodes.message);
-  if (!seenByKarmada) return ready('False', 'Starting', 'waiting for the first status of the Cluster');
+  if (!seenByKarmada) return starting('the first status of the Cluster');
   if (seenByKarmada.status !== 'True')
     return ready('False', 'ClusterNotReady', `Karmada reports: ${seenByKarmada.message}`);
   return ready('True', 'Ready', 'the Cluster is Ready and has enough Ready nodes');
@@ -100,59 +105,78 @@ async function setNodesReady(term: Term, { metadata, status }: Cluster, verdict:
   );
 }
 
-/** Undefined while there is nothing worth reporting. */
-async function serve(term: Term, group: NodeGroup): Promise<Findings | undefined> {
-  const { name, creationTimestamp = '' } = group.metadata;
-  const [host, cluster] = [group.spec.cluster, name].map((it) => term.fleet.clusters.get(it));
-  const access = host && term.syncMode === 'Push' ? await syncSecrets(term, group, host) : {};
-  const view = term.viewOf(group.spec.cluster);
-  if (view?.reach !== 'current') {
-    if (cluster) await patchCluster(term, cluster, clusterFor(group, access, hasNodesTaint(cluster)));
-    const message = `the host ${group.spec.cluster} cannot be read: ${view?.failure ?? ''}`;
-    return view?.reach === 'unreachable'
-      ? { ready: ready('Unknown', 'HostUnreachable', message) }
-      : undefined;
-  }
+const starting = (what: string): Verdict => ready('False', 'Starting', `waiting for ${what}`);
 
+/** Most starts are over so soon that what they wait for is not worth a write. */
+function reportIfSlow(term: Term, { metadata }: NodeGroup, findings: Findings): Findings | undefined {
+  if (Date.now() - Date.parse(metadata.creationTimestamp ?? '') > QUIET_START_MS) return findings;
+  term.queues.group.addAfter(metadata.name, QUIET_START_MS);
+  return undefined;
+}
+
+async function serveReadable(
+  term: Term,
+  group: NodeGroup,
+  view: HostView,
+  access: Access,
+): Promise<Findings | undefined> {
+  const { name } = group.metadata;
   const counts = { nodes: view.membership.nodesOf(name).size, readyNodes: view.readyNodesOf(name) };
   const nodes = judgeNodes(group, counts);
-  const wanted = clusterFor(group, access, nodes.status === 'False');
   const problem = view.membership.problemOf(name);
   const unresolved = problem === undefined ? undefined : ready('False', 'WithinUnresolved', problem);
   // Before the Cluster is made or untainted: a workload that arrives without its overrides would roll later.
   const overrides = unresolved ? undefined : await syncOverrides(term, group, view);
   const found = { counts, overrides };
-  if (isTerminating(cluster))
-    return { ...found, ready: ready('False', 'Starting', 'waiting for the former Cluster to go') };
+  const cluster = term.fleet.clusters.get(name);
+  if (isTerminating(cluster)) return { ...found, ready: starting('the former Cluster to go') };
   if (!cluster) {
     if (unresolved) return { ...found, ready: unresolved };
+    if (
+      overrides?.blockedKinds.length &&
+      !isDeepStrictEqual(overrides.blockedKinds, group.status?.blockedKinds)
+    )
+      return { ...found, ready: starting('the gateway to learn what to refuse') };
     const wait = awaited(term, group, view);
-    const isBlockUnseen =
-      overrides?.verdict.status === 'False' &&
-      !isDeepStrictEqual(overrides.blockedKinds, group.status?.blockedKinds);
-    if (isBlockUnseen)
-      return {
-        ...found,
-        ready: ready('False', 'Starting', 'waiting for the gateway to learn of the overrides'),
-      };
-    if (wait !== undefined) {
-      if (Date.now() - Date.parse(creationTimestamp) > QUIET_START_MS)
-        return { ...found, ready: ready('False', 'Starting', `waiting for ${wait}`) };
-      term.queues.group.addAfter(name, QUIET_START_MS);
-      return undefined;
-    }
+    if (wait !== undefined) return reportIfSlow(term, group, { ...found, ready: starting(wait) });
   }
   term.signal.throwIfAborted();
+  checkName(group, cluster);
+  const wanted = clusterFor(group, access, nodes.status === 'False');
   const current = await patchCluster(term, cluster ?? (await term.karmada.create(CLUSTERS, wanted)), wanted);
   await setNodesReady(term, current, nodes);
   if (term.syncMode === 'Pull') await syncAgent(term, group, view.host.client);
   return { ...found, ready: unresolved ?? judgeCluster(current, nodes) };
 }
 
+/** Undefined while there is nothing worth reporting. */
+async function serve(term: Term, group: NodeGroup): Promise<Findings | undefined> {
+  const { clusters } = term.fleet;
+  const host = clusters.get(group.spec.cluster);
+  const access = host && term.syncMode === 'Push' ? await syncSecrets(term, group, host) : {};
+  const view = term.viewOf(group.spec.cluster);
+  if (view?.reach === 'current') return serveReadable(term, group, view, access);
+  // Nothing is known about the nodes, so all that follows from them stays as it is.
+  const cluster = clusters.get(group.metadata.name);
+  checkName(group, cluster);
+  if (cluster) await patchCluster(term, cluster, clusterFor(group, access, hasNodesTaint(cluster)));
+  if (view?.reach !== 'unreachable') return undefined;
+  return {
+    ready: ready(
+      'Unknown',
+      'HostUnreachable',
+      `the host ${group.spec.cluster} cannot be read: ${view.failure ?? ''}`,
+    ),
+  };
+}
+
 export async function reconcileGroup(term: Term, name: string): Promise<void> {
   const { fleet, karmada } = term;
   let group = fleet.groups.get(name);
-  if (!group) return forget(term, name);
+  if (!group) {
+    forget(term, name);
+    return;
+  }
   const isServedElsewhere = hasFinalizer(group, GROUP_FINALIZER) && !term.serves(group);
   if (!fleet.isOurs(group.spec.cluster) || isServedElsewhere) return;
   try {

@@ -1,10 +1,19 @@
 // deletionPolicy: Delete. Karmada has removed what it sent; this removes the rest.
+import { claimLabelOf, withoutClaim } from '../groups/claims.js';
 import { firstFew } from '../groups/conditions.js';
 import { isTerminating } from '../groups/finalizers.js';
 import { GROUP_LABEL, nodeLabelOf, ownerOfNamespace } from '../groups/names.js';
 import type { NodeGroup } from '../groups/node-group.js';
-import { orAbsent } from '../kube/client.js';
-import { NAMESPACES, NODES, resource } from '../kube/resources.js';
+import { orAbsent, type Client } from '../kube/client.js';
+import { hasCode } from '../kube/errors.js';
+import {
+  apiVersionSegments,
+  joinPath,
+  NAMESPACES,
+  NODES,
+  resource,
+  type Resource,
+} from '../kube/resources.js';
 import { removeUnusedPodPolicies } from './admission-policies.js';
 import type { HostView } from './host-view.js';
 import type { Term } from './term.js';
@@ -14,6 +23,44 @@ const RENAMED_KINDS = [
   resource(RBAC, 'ClusterRoleBinding', 'clusterrolebindings'),
   resource(RBAC, 'ClusterRole', 'clusterroles'),
 ];
+
+interface Discovered {
+  name: string;
+  kind: string;
+  namespaced: boolean;
+  verbs: string[];
+}
+
+/** An extension API that is down is passed over, or one broken metrics server would hold up every deletion. */
+async function clusterScopedKinds(client: Client): Promise<Resource[]> {
+  const { groups } = await client.json<{ groups: { preferredVersion: { groupVersion: string } }[] }>({
+    path: '/apis',
+  });
+  const kinds: Resource[] = [];
+  for (const apiVersion of ['v1', ...groups.map((it) => it.preferredVersion.groupVersion)]) {
+    const { resources } = await client
+      .json<{ resources: Discovered[] }>({ path: joinPath(apiVersionSegments(apiVersion)) })
+      .catch((error: unknown) => {
+        if (hasCode(error, 404, 503)) return { resources: [] };
+        throw error;
+      });
+    for (const { name, kind, namespaced, verbs } of resources)
+      if (!namespaced && verbs.includes('list') && verbs.includes('patch'))
+        kinds.push(resource(apiVersion, kind, name));
+  }
+  return kinds;
+}
+
+/** Shared objects are never deleted: other groups, or the host, may depend on them. */
+async function dropClaims(client: Client, group: string): Promise<void> {
+  for (const of of await clusterScopedKinds(client)) {
+    for (const object of await client.list(of, { labelSelector: claimLabelOf(group) })) {
+      const { name, resourceVersion, annotations } = withoutClaim(object, group).metadata;
+      const labels = { [claimLabelOf(group)]: null };
+      await client.patch(of, { name }, { metadata: { resourceVersion, labels, annotations } });
+    }
+  }
+}
 
 /** Returns what is still awaited, or undefined when nothing of the group is left on the host. */
 export async function sweep(term: Term, group: NodeGroup, view: HostView): Promise<string | undefined> {
@@ -30,6 +77,7 @@ export async function sweep(term: Term, group: NodeGroup, view: HostView): Promi
     )}`;
   for (const of of RENAMED_KINDS)
     for (const { metadata } of await client.list(of, owned)) await client.remove(of, metadata);
+  await dropClaims(client, name);
   const unlabel = { metadata: { labels: { [nodeLabelOf(name)]: null } } };
   for (const node of [...view.membership.labelledFor(name)])
     await orAbsent(client.patch(NODES, { name: node }, unlabel));

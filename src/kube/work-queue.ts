@@ -28,7 +28,7 @@ export class WorkQueue {
   readonly #addedWhileRunning = new Set<string>();
   readonly #failures = new Map<string, number>();
   readonly #timers = new Map<string, { at: number; timer: NodeJS.Timeout }>();
-  #turn: NodeJS.Immediate | undefined;
+  #isTurnDue = false;
 
   constructor(private readonly options: WorkQueueOptions) {
     options.signal.addEventListener('abort', () => this.#timers.forEach(({ timer }) => clearTimeout(timer)));
@@ -64,8 +64,10 @@ export class WorkQueue {
 
   // One start per turn of the event loop: work that never waits must not hold up requests.
   #takeTurn(): void {
-    this.#turn ??= setImmediate(() => {
-      this.#turn = undefined;
+    if (this.#isTurnDue) return;
+    this.#isTurnDue = true;
+    setImmediate(() => {
+      this.#isTurnDue = false;
       if (!this.options.signal.aborted && this.#running.size < this.options.workers) this.#startNext();
     });
   }

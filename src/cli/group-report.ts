@@ -1,0 +1,252 @@
+// What `describe` says about a group, from the objects that it could read.
+import { conditionOf, firstFew } from '../groups/conditions.js';
+import { ownerOfNamespace } from '../groups/names.js';
+import type { NodeGroup } from '../groups/node-group.js';
+import { originOfPolicy, type OverridePolicy } from '../groups/override-policies.js';
+import { editsOf, fieldOf } from '../groups/override-edits.js';
+import { includesKind, WORKLOAD_KINDS } from '../groups/overrides.js';
+import { isNodeReady } from '../groups/residents.js';
+import type { KubeEvent } from '../controller/events.js';
+import type { Cluster, Condition, KubeObject, Namespace, Node, Pod } from '../kube/types.js';
+
+export interface Work extends KubeObject {
+  spec: { workload?: { manifests?: (Required<KubeObject> & { spec?: { replicas?: number } })[] } };
+  status?: { conditions?: Condition[]; manifestStatuses?: { health?: string }[] };
+}
+
+export interface HostFacts {
+  nodes: Node[];
+  namespaces: Namespace[];
+  pods: Pod[];
+}
+
+export interface GroupFacts {
+  group: NodeGroup;
+  cluster: Cluster | undefined;
+  works: Work[];
+  policies: OverridePolicy[];
+  events: KubeEvent[];
+  host: HostFacts | undefined;
+  /** What could not be read, and why. */
+  unread: string[];
+}
+
+interface Named {
+  kind: string;
+  namespace?: string | undefined;
+  name: string;
+}
+
+export interface WorkloadReport extends Named {
+  /** As Karmada last judged it. */
+  health?: string | undefined;
+  replicas?: number | undefined;
+  /** These two are absent when the host could not be read. */
+  readyPods?: number;
+  nodes?: string[];
+}
+
+export interface PodReport {
+  namespace: string;
+  name: string;
+  node?: string | undefined;
+  reason: string;
+}
+
+export interface GroupReport {
+  name: string;
+  host: string;
+  /** The answer to "what is wrong?", causes first. Empty for a healthy group. */
+  problems: string[];
+  unread: string[];
+  status: NodeGroup['status'];
+  taints: string[];
+  nodes: { name: string; ready: boolean; pods: number; notes: string[] }[];
+  workloads: WorkloadReport[];
+  pendingPods: PodReport[];
+  unreadyPods: PodReport[];
+  strayPods: PodReport[];
+  failedWorks: (Named & { message: string })[];
+  overrides: { source: string; name: string; priority: number; kinds: string[]; sets: string[] }[];
+  events: Pick<KubeEvent, 'lastTimestamp' | 'type' | 'reason' | 'message'>[];
+}
+
+export const titleOf = ({ kind, namespace, name }: Named): string =>
+  `${kind} ${namespace ? `${namespace}/` : ''}${name}`;
+const taintText = ({ key, effect }: { key: string; effect: string }): string => `${key}:${effect}`;
+const isPodReady = (pod: Pod): boolean =>
+  pod.status?.conditions?.some((it) => it.type === 'Ready' && it.status === 'True') ?? false;
+
+function troubleOf({ status }: Pod): string {
+  const containers = [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])];
+  const waiting = containers
+    .map(({ state }) => state?.waiting)
+    .find((it) => it && it.reason !== 'PodInitializing');
+  const cause = waiting ?? status?.conditions?.find((it) => it.status === 'False' && it.reason);
+  return [cause?.reason, cause?.message].filter(Boolean).join(': ') || 'no reason given';
+}
+
+/** A Deployment's ReplicaSets and a CronJob's Jobs have its name, with a suffix. */
+function ownerOf({ metadata }: Pod, namespace: string, known: Map<string, WorkloadReport>): Named {
+  const { kind, name } = metadata.ownerReferences?.find((it) => it.controller) ?? {
+    kind: 'Pod',
+    name: metadata.name,
+  };
+  const direct = { kind, namespace, name };
+  const above = {
+    kind: kind === 'Job' ? 'CronJob' : 'Deployment',
+    namespace,
+    name: name.replace(/-[^-]+$/, ''),
+  };
+  if (known.has(titleOf(direct))) return direct;
+  const isNested =
+    kind === 'Job'
+      ? known.has(titleOf(above))
+      : kind === 'ReplicaSet' && metadata.labels?.['pod-template-hash'];
+  return isNested ? above : direct;
+}
+
+function workloadsOf({ works, host }: GroupFacts, pods: Pod[]): WorkloadReport[] {
+  const noPods = (): object | undefined => host && { readyPods: 0, nodes: [] };
+  const sent = new Map<string, WorkloadReport>();
+  const workloads = new Map<string, WorkloadReport>();
+  for (const { spec, status } of works) {
+    for (const manifest of spec.workload?.manifests ?? []) {
+      const {
+        kind,
+        metadata: { namespace, name },
+      } = manifest;
+      const health = status?.manifestStatuses?.[0]?.health;
+      const workload = { kind, namespace, name, health, replicas: manifest.spec?.replicas, ...noPods() };
+      sent.set(titleOf(workload), workload);
+      if (includesKind(WORKLOAD_KINDS, manifest) || workload.replicas !== undefined || health === 'Unhealthy')
+        workloads.set(titleOf(workload), workload);
+    }
+  }
+  const nodesOf = new Map<WorkloadReport, Set<string>>();
+  for (const pod of pods) {
+    const owner = ownerOf(pod, pod.metadata.namespace ?? '', sent);
+    const workload = workloads.get(titleOf(owner)) ?? sent.get(titleOf(owner)) ?? { ...owner, ...noPods() };
+    workloads.set(titleOf(owner), workload);
+    workload.readyPods = (workload.readyPods ?? 0) + Number(isPodReady(pod));
+    if (pod.spec?.nodeName)
+      nodesOf.set(workload, (nodesOf.get(workload) ?? new Set<string>()).add(pod.spec.nodeName));
+  }
+  for (const [workload, nodes] of nodesOf) workload.nodes = [...nodes].sort();
+  return [...workloads.values()].sort((a, b) => Number(isAiling(b)) - Number(isAiling(a)));
+}
+
+function isAiling({ health, replicas = 0, readyPods = Infinity }: WorkloadReport): boolean {
+  return health === 'Unhealthy' || readyPods < replicas;
+}
+
+function nodesOf(nodes: Node[], pods: Pod[]): GroupReport['nodes'] {
+  const counts = new Map<string | undefined, number>();
+  for (const { spec } of pods) counts.set(spec?.nodeName, (counts.get(spec?.nodeName) ?? 0) + 1);
+  const reports = nodes.map((node) => {
+    const pressures =
+      node.status?.conditions?.filter((it) => it.type !== 'Ready' && it.status === 'True') ?? [];
+    const notes = [
+      ...(node.spec?.unschedulable ? ['cordoned'] : []),
+      ...pressures.map((it) => it.type),
+      ...(node.spec?.taints ?? []).map(taintText),
+    ];
+    return {
+      name: node.metadata.name,
+      ready: isNodeReady(node),
+      pods: counts.get(node.metadata.name) ?? 0,
+      notes,
+    };
+  });
+  return reports.sort((a, b) => Number(a.ready) - Number(b.ready) || b.notes.length - a.notes.length);
+}
+
+/** The pods that have not finished, under the namespaces' names inside the group. */
+function livePodsOf(host: HostFacts | undefined): Pod[] {
+  const names = new Map(
+    host?.namespaces.map(({ metadata }) => [metadata.name, ownerOfNamespace(metadata)?.namespace]),
+  );
+  return (host?.pods ?? [])
+    .filter(({ status }) => status?.phase !== 'Succeeded' && status?.phase !== 'Failed')
+    .map((pod) => ({
+      ...pod,
+      metadata: { ...pod.metadata, namespace: names.get(pod.metadata.namespace ?? '') },
+    }));
+}
+
+function problemsOf({ group, cluster }: GroupFacts, report: Omit<GroupReport, 'problems'>): string[] {
+  const some = (what: string, names: string[]): string[] =>
+    names.length > 0 ? [`${what}: ${firstFew(names, ', ')}`] : [];
+  const failing = (group.status?.conditions ?? []).filter(({ status }) => status !== 'True');
+  const clusterReady = conditionOf(cluster, 'Ready');
+  // When the service is down, the group's own status stands still and only Karmada's tells.
+  const isNewsFromKarmada =
+    clusterReady && clusterReady.status !== 'True' && !failing.some((it) => it.reason === 'ClusterNotReady');
+  const pods = (list: PodReport[]): string[] => list.map(({ namespace, name }) => `${namespace}/${name}`);
+  return [
+    ...(group.status?.observedGeneration === group.metadata.generation
+      ? []
+      : ['no controller has seen this spec yet: is edgegroups running for this host?']),
+    ...failing.map(({ reason, message }) => `${reason}: ${message}`),
+    ...(isNewsFromKarmada ? [`Karmada holds the Cluster not Ready: ${clusterReady.message}`] : []),
+    ...some(
+      'nodes not Ready',
+      report.nodes.filter((it) => !it.ready).map((it) => it.name),
+    ),
+    ...some('not applied', report.failedWorks.map(titleOf)),
+    ...some('unhealthy', report.workloads.filter(isAiling).map(titleOf)),
+    ...some('pods pending', pods(report.pendingPods)),
+    ...some('pods not ready', pods(report.unreadyPods)),
+    ...some('pods outside the group', pods(report.strayPods)),
+  ];
+}
+
+export function reportOn(facts: GroupFacts): GroupReport {
+  const { group, cluster, works, policies, events, host, unread } = facts;
+  const pods = livePodsOf(host);
+  const members = new Set(host?.nodes.map(({ metadata }) => metadata.name));
+  const podsThat = (test: (pod: Pod) => boolean, reasonOf = troubleOf): PodReport[] =>
+    pods.filter(test).map((pod) => ({
+      namespace: pod.metadata.namespace ?? '',
+      name: pod.metadata.name,
+      node: pod.spec?.nodeName,
+      reason: reasonOf(pod),
+    }));
+  const report = {
+    unread,
+    status: group.status,
+    taints: cluster?.spec.taints?.map(taintText) ?? [],
+    nodes: nodesOf(host?.nodes ?? [], pods),
+    workloads: workloadsOf(facts, pods),
+    pendingPods: podsThat(({ status }) => status?.phase === 'Pending'),
+    unreadyPods: podsThat(
+      (pod) => pod.status?.phase !== 'Pending' && !isPodReady(pod) && !pod.metadata.deletionTimestamp,
+    ),
+    strayPods: podsThat(
+      ({ spec }) => spec?.nodeName !== undefined && !members.has(spec.nodeName),
+      () => 'its node is not in the group',
+    ),
+    failedWorks: works.flatMap((work) => {
+      const applied = conditionOf(work, 'Applied');
+      if (applied?.status !== 'False') return [];
+      return (work.spec.workload?.manifests ?? []).map(({ kind, metadata: { namespace, name } }) => ({
+        kind,
+        namespace,
+        name,
+        message: applied.message,
+      }));
+    }),
+    overrides: policies.toReversed().map((policy) => {
+      const kinds = policy.spec.resourceSelectors.map(({ kind }) => kind);
+      const edits = policy.spec.overrideRules.flatMap(({ overriders }) =>
+        editsOf(overriders, kinds[0] ?? ''),
+      );
+      return { ...originOfPolicy(policy), kinds, sets: [...new Set(edits.map(fieldOf))] };
+    }),
+    events: events
+      .map(({ lastTimestamp, type, reason, message }) => ({ lastTimestamp, type, reason, message }))
+      .reverse(),
+  };
+  const identity = { name: group.metadata.name, host: group.spec.cluster };
+  return { ...identity, problems: problemsOf(facts, { ...identity, ...report }), ...report };
+}
