@@ -1,5 +1,5 @@
 export default {
-  files: ['test/**/*.test.ts', '!test/karmada/**'],
+  files: ['test/**/*.test.ts', '!test/karmada/**', '!test/package/**'],
   extensions: { ts: 'module' },
   nodeArguments: ['--import=tsx'],
   workerThreads: false,

@@ -1,12 +1,21 @@
 import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
+import { isDeepStrictEqual } from 'node:util';
 import { Gauge } from 'prom-client';
 import { createController, type ControllerSettings } from '../controller/controller.js';
 import { keepPodPolicies } from '../controller/admission-policies.js';
-import { applyAccess, applyCrds, httpsUrl, installationName, registerHooks } from '../controller/install.js';
+import {
+  applyAccess,
+  applyCrds,
+  httpsUrl,
+  installationName,
+  membersOutOfReach,
+  registerHooks,
+  type Registration,
+} from '../controller/install.js';
 import { hasCode, messageOf } from '../kube/errors.js';
 import { Election } from '../kube/lease.js';
-import { aborted, persist } from '../kube/waiting.js';
+import { aborted, pause, persist } from '../kube/waiting.js';
 
 export interface LeaderSettings extends ControllerSettings {
   hosts?: string;
@@ -14,6 +23,8 @@ export interface LeaderSettings extends ControllerSettings {
   /** Settles once this replica takes traffic. */
   whenReady: Promise<void>;
 }
+
+const RECONSIDER_HOOKS_MS = 1000;
 
 /** Stands for election. As leader: installs webhook-config/, and runs the controller. */
 export async function runForLeader(settings: LeaderSettings, stop: AbortSignal): Promise<void> {
@@ -40,10 +51,15 @@ export async function runForLeader(settings: LeaderSettings, stop: AbortSignal):
     // Karmada cannot reach an installation inside an edge cluster, and an unreachable hook stalls every cluster.
     if (settings.localHost !== undefined) return;
     const url = `${httpsUrl(settings.advertiseHost, settings.webhookPort)}/interpret`;
-    const register = (): Promise<void> =>
-      persist(() => registerHooks(fleet.karmada, name, url, ca.current()), complain, term);
-    ca.onChange(() => void register(), term);
-    await register();
+    let registered: Registration | undefined;
+    do {
+      const outOfReach = membersOutOfReach(settings.advertiseHost, fleet.clusters.values());
+      const wanted = { name, url, ca: ca.current(), controlPlaneOnly: outOfReach.length > 0 };
+      if (isDeepStrictEqual(wanted, registered)) continue;
+      await persist(() => registerHooks(fleet.karmada, wanted), complain, term);
+      registered = wanted;
+      log.info({ url, pullMembersOutOfReach: outOfReach }, 'registered the hooks');
+    } while (await pause(RECONSIDER_HOOKS_MS, term));
   }
 
   async function lead(term: AbortSignal): Promise<void> {

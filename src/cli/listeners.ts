@@ -6,6 +6,7 @@ import * as tls from 'node:tls';
 import { promisify } from 'node:util';
 import { ServerCredentials, type Server as GrpcServer } from '@grpc/grpc-js';
 import type { Certificates } from './certificates.js';
+import { refuseStalledBodies, SWEEP_MS } from './stalled-requests.js';
 
 export interface Listener {
   port: number;
@@ -20,13 +21,14 @@ export interface Binding {
 
 // Karmada holds about one connection per group and watched kind: 1,000 groups with 30 kinds.
 const MAX_CONNECTIONS = 32_768;
-// For each of the TLS handshake, the headers and the body. Karmada calls from within its own cluster.
-const SLOW_CLIENT_MS = 10_000;
+// Room for one lost packet, which TCP sends again after a second.
+const HANDSHAKE_MS = 1800;
 
 const HTTP_LIMITS = {
-  headersTimeout: SLOW_CLIENT_MS,
-  requestTimeout: SLOW_CLIENT_MS,
-  connectionsCheckingInterval: 500,
+  headersTimeout: 1500,
+  // Karmada itself gives up on a call after 32 s.
+  requestTimeout: 35_000,
+  connectionsCheckingInterval: SWEEP_MS,
   // Longer than the 90 s for which a Go client keeps an idle connection, so that it is the one to close.
   keepAliveTimeout: 95_000,
 };
@@ -38,6 +40,7 @@ async function listen(server: Server, binding: Binding): Promise<number> {
 }
 
 export async function listenHttp(server: http.Server, binding: Binding): Promise<Listener> {
+  refuseStalledBodies(server);
   return {
     port: await listen(server, binding),
     async drain() {
@@ -56,7 +59,7 @@ export function plainServer(handler: http.RequestListener): http.Server {
 export function secureServer(certificates: Certificates, handler: http.RequestListener): https.Server {
   const identity = (): tls.SecureContextOptions => ({ ...certificates.current, ca: undefined });
   const server = https.createServer(
-    { ...HTTP_LIMITS, ...identity(), handshakeTimeout: SLOW_CLIENT_MS },
+    { ...HTTP_LIMITS, ...identity(), handshakeTimeout: HANDSHAKE_MS },
     handler,
   );
   certificates.on('change', () => server.setSecureContext(identity()));
@@ -76,7 +79,7 @@ export async function listenGrpc(
       requestCert: true,
       rejectUnauthorized: true,
       ALPNProtocols: ['h2'],
-      handshakeTimeout: SLOW_CLIENT_MS,
+      handshakeTimeout: HANDSHAKE_MS,
       noDelay: true,
     },
     (socket) => injector.injectConnection(socket),

@@ -8,8 +8,16 @@ import type { CredentialsOptions } from './credentials.js';
 import type { DescribeOptions } from './describe.js';
 import type { DoctorOptions } from './doctor/doctor.js';
 import type { EstimateOptions } from './estimate.js';
-import { withEstimatorNaming, withKubeconfig, withNamespace, withOutput, withRules } from './options.js';
+import {
+  withEstimatorNaming,
+  withKubeconfig,
+  withNamespace,
+  withOutput,
+  withRules,
+  withShard,
+} from './options.js';
 import { withServeOptions, type ServeOptions } from './serve-options.js';
+import type { UninstallOptions } from './uninstall.js';
 
 const { version, description } = JSON.parse(readFileSync(packagePath('package.json'), 'utf8')) as {
   version: string;
@@ -87,6 +95,15 @@ command(
 )
   .requiredOption('--out <file>', 'where to write the new kubeconfig')
   .action(async (options: CredentialsOptions) => (await import('./credentials.js')).credentials(options));
+
+command(
+  'uninstall',
+  'unregister the hooks and stop the controller; every workload keeps running',
+  ['edgegroups uninstall --kubeconfig karmada-admin.conf'],
+  withKubeconfig,
+  withNamespace,
+  withShard,
+).action(async (options: UninstallOptions) => (await import('./uninstall.js')).runUninstall(options));
 
 try {
   await program.parseAsync();

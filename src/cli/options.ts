@@ -1,4 +1,6 @@
-import { Option, type Command } from 'commander';
+import { InvalidArgumentError, Option, type Command } from 'commander';
+import { messageOf } from '../kube/errors.js';
+import { parseLabelSelector } from '../kube/selector-text.js';
 
 export function withKubeconfig(command: Command): Command {
   return command
@@ -36,8 +38,17 @@ export function withEstimatorNaming(command: Command): Command {
   );
 }
 
+function labelSelector(text: string): string {
+  try {
+    parseLabelSelector(text);
+    return text;
+  } catch (error) {
+    throw new InvalidArgumentError(messageOf(error));
+  }
+}
+
 export function withShard(command: Command): Command {
   return command
-    .option('--hosts <selector>', 'only the hosts whose Cluster has these labels')
+    .option('--hosts <selector>', 'only the hosts whose Cluster has these labels', labelSelector)
     .option('--local-host <cluster>', 'only this host, from inside it and with its own credentials');
 }

@@ -51,8 +51,8 @@ function caOf(certificates: Certificates): ControllerSettings['ca'] {
 /** The parts that need Karmada's API server: the fleet, its estimator, the gateway and the controller. */
 export async function liveBackend(options: ServeOptions, runtime: Runtime): Promise<Backend> {
   const { certificates, signal, ...signals } = runtime;
-  const { advertiseHost } = options;
-  if (advertiseHost === undefined)
+  const { bindAddress, advertiseHost = bindAddress } = options;
+  if (['0.0.0.0', '::'].includes(advertiseHost))
     throw new Error('--advertise-host is needed: the name by which Karmada calls us');
   const apiCalls = new Counter({
     name: 'edgegroups_api_requests_total',
@@ -81,7 +81,7 @@ export async function liveBackend(options: ServeOptions, runtime: Runtime): Prom
     whenReady,
     async start(ports) {
       const server = secureServer(certificates, gateway.request).on('upgrade', gateway.upgrade);
-      const listener = await listenHttp(server, { host: options.bindAddress, port: options.gatewayPort });
+      const listener = await listenHttp(server, { host: bindAddress, port: options.gatewayPort });
       const resign = new AbortController();
       const address = { ...ports, advertiseHost, gatewayPort: listener.port };
       const campaign = runForLeader(

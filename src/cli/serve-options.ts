@@ -1,8 +1,10 @@
+import { isIP } from 'node:net';
 import { InvalidArgumentError, Option, type Command } from 'commander';
+import type { AgentSettings } from '../controller/settings.js';
 import type { KubeconfigChoice } from '../kube/kubeconfig.js';
 import { withEstimatorNaming, withKubeconfig, withRules, withShard } from './options.js';
 
-export interface ServeOptions extends KubeconfigChoice {
+export interface ServeOptions extends KubeconfigChoice, AgentSettings {
   snapshot?: string;
   bindAddress: string;
   advertiseHost?: string;
@@ -26,6 +28,12 @@ function port(text: string): number {
   return Number(text);
 }
 
+function hostName(text: string): string {
+  if (!isIP(text) && !/^[a-z0-9.-]+$/.test(text))
+    throw new InvalidArgumentError('Give a DNS name or an address.');
+  return text;
+}
+
 export function withServeOptions(command: Command): Command {
   return withShard(withEstimatorNaming(withRules(withKubeconfig(command))))
     .addOption(
@@ -34,7 +42,11 @@ export function withServeOptions(command: Command): Command {
       ),
     )
     .option('--bind-address <address>', 'address to listen on', '0.0.0.0')
-    .option('--advertise-host <name>', 'name by which Karmada reaches this service')
+    .option(
+      '--advertise-host <name>',
+      'name by which Karmada reaches this service (default: --bind-address)',
+      hostName,
+    )
     .requiredOption('--cert-dir <dir>', 'folder with tls.crt, tls.key and ca.crt')
     .option('--webhook-port <port>', 'HTTPS port of the interpreter', port, 8443)
     .option('--estimator-port <port>', 'gRPC port of the estimator', port, 10352)
@@ -42,5 +54,12 @@ export function withServeOptions(command: Command): Command {
     .option('--metrics-port <port>', 'HTTP port of /metrics, /healthz and /readyz', port, 8080)
     .option('--estimate-all-clusters', 'replace the stock estimator of every Push cluster')
     .option('--local-kubeconfig <file>', "credentials for --local-host (default: the pod's service account)")
+    .option('--agent-image <image>', 'karmada-agent image for Pull groups')
+    .option('--agent-namespace <name>', 'where on the host the agents run (default: karmada-system)')
+    .option('--agent-service-account <name>', "the agents' account there (default: edgegroups-agent)")
+    .option(
+      '--agent-kubeconfig-secret <name>',
+      'Secret there with their Karmada kubeconfig (default: edgegroups-agent)',
+    )
     .addOption(new Option('--log-level <level>').choices(['debug', 'info', 'warn', 'error']).default('info'));
 }

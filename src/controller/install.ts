@@ -2,11 +2,12 @@ import { readdir, readFile } from 'node:fs/promises';
 import { isIPv6 } from 'node:net';
 import { join } from 'node:path';
 import { parseAllDocuments } from 'yaml';
-import { shortHash } from '../groups/names.js';
+import { GROUP_LABEL, HOST_LABEL, shortHash } from '../groups/names.js';
 import type { Client } from '../kube/client.js';
 import { packagePath } from '../kube/package.js';
-import { resource } from '../kube/resources.js';
-import type { KubeObject } from '../kube/types.js';
+import { NAMESPACES, resource, type Resource } from '../kube/resources.js';
+import { labelOf } from '../kube/selectors.js';
+import type { Cluster, KubeObject } from '../kube/types.js';
 
 export interface HookConfiguration extends KubeObject {
   webhooks: {
@@ -26,6 +27,22 @@ export const HOOK_CONFIGURATIONS = resource<HookConfiguration>(
   'ResourceInterpreterWebhookConfiguration',
   'resourceinterpreterwebhookconfigurations',
 );
+
+const AGENT_OPERATIONS = ['Retain', 'InterpretStatus', 'InterpretHealth'];
+
+/**
+ * The Pull members whose agents could not call a hook on this host name, and so could neither update
+ * a workload nor report on it. A host of groups runs its own installation, which answers to the name.
+ */
+export function membersOutOfReach(hookHost: string, clusters: Iterable<Cluster>): string[] {
+  if (!/\.svc(\.|$)/.test(hookHost)) return [];
+  const all = [...clusters];
+  const hosts = new Set(all.map(({ metadata }) => labelOf(metadata.labels, HOST_LABEL)));
+  return all
+    .filter(({ metadata, spec }) => spec.syncMode === 'Pull' && !labelOf(metadata.labels, GROUP_LABEL))
+    .map(({ metadata }) => metadata.name)
+    .filter((name) => !hosts.has(name));
+}
 
 export function isOurHookConfiguration({ webhooks }: HookConfiguration): boolean {
   return webhooks.some(({ name }) => name.endsWith('.edgegroups.dev'));
@@ -52,7 +69,8 @@ export async function shipped<T extends KubeObject>(kind: string): Promise<T[]> 
 
 const RBAC = 'rbac.authorization.k8s.io/v1';
 export const SERVICE_ACCOUNTS = resource('v1', 'ServiceAccount', 'serviceaccounts');
-const ACCESS_RESOURCES = [
+const ACCESS_RESOURCES: Resource[] = [
+  NAMESPACES,
   SERVICE_ACCOUNTS,
   ...['ClusterRole', 'ClusterRoleBinding', 'Role', 'RoleBinding'].map((kind) =>
     resource(RBAC, kind, `${kind.toLowerCase()}s`),
@@ -75,12 +93,30 @@ export async function applyCrds(karmada: Client): Promise<void> {
   for (const crd of await shipped(CRDS.kind)) await karmada.apply(CRDS, crd);
 }
 
-export async function registerHooks(karmada: Client, name: string, url: string, ca: string): Promise<void> {
+export interface Registration {
+  name: string;
+  url: string;
+  ca: string;
+  /** Leave to Karmada's built-ins the operations that a Pull member's agent performs. */
+  controlPlaneOnly: boolean;
+}
+
+export async function registerHooks(
+  karmada: Client,
+  { name, url, ca, controlPlaneOnly }: Registration,
+): Promise<void> {
   const clientConfig = { url, caBundle: Buffer.from(ca).toString('base64') };
+  const isWanted = (operation: string): boolean => !controlPlaneOnly || !AGENT_OPERATIONS.includes(operation);
   for (const { metadata, webhooks } of await shipped<HookConfiguration>(HOOK_CONFIGURATIONS.kind)) {
     await karmada.apply(HOOK_CONFIGURATIONS, {
       metadata: { ...metadata, name },
-      webhooks: webhooks.map((webhook) => ({ ...webhook, clientConfig })),
+      webhooks: webhooks.map(({ rules = [], ...webhook }) => ({
+        ...webhook,
+        clientConfig,
+        rules: rules
+          .map((rule) => ({ ...rule, operations: rule.operations.filter(isWanted) }))
+          .filter(({ operations }) => operations.length > 0),
+      })),
     });
   }
   // A changed --hosts changes the name, and would leave the old registration behind for ever.

@@ -12,6 +12,9 @@ export const LEASES = resource<Lease>('coordination.k8s.io/v1', 'Lease', 'leases
 /** The holder of a Lease whose installation is being removed. */
 export const RETIRED = 'uninstalled';
 
+/** A leader learns of that at its next renewal, which comes every two seconds. */
+export const RETIREMENT_MS = 5000;
+
 /** Now, with the six digits after the second that a Lease demands. */
 export function microTime(): string {
   return new Date().toISOString().replace('Z', '000Z');

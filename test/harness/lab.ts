@@ -3,8 +3,8 @@ import { registerHost, startBareKarmada } from './bare-karmada.js';
 import { ControlPlane, type ControlPlaneOptions } from './control-plane.js';
 import { eventually } from './eventually.js';
 import { Karmada, type KarmadaOptions } from './karmada.js';
-import { Sandbox } from './sandbox.js';
-import { Service, type ServiceOptions } from './service.js';
+import { output, Sandbox } from './sandbox.js';
+import { EDGEGROUPS, Service, type ServiceOptions } from './service.js';
 
 export interface LabOptions {
   host?: ControlPlaneOptions;
@@ -20,6 +20,8 @@ export class Lab {
   /** The token with which Karmada calls the host. */
   hostToken: string;
   service: Service;
+  /** From `edgegroups credentials`: every test runs the service with no more rights than the chart gives it. */
+  serviceKubeconfig: string;
   /** Karmada's programs: only in a lab from `withKarmada`. */
   programs: Karmada;
 
@@ -61,6 +63,13 @@ export class Lab {
       await startClusters(lab);
       const { data } = await lab.karmada.read('/api/v1/namespaces/karmada-cluster/secrets/edge');
       lab.hostToken = Buffer.from(data.token, 'base64').toString();
+      lab.serviceKubeconfig = lab.sandbox.path('edgegroups.conf');
+      const trade = [
+        'credentials',
+        `--kubeconfig=${lab.karmada.kubeconfig}`,
+        `--out=${lab.serviceKubeconfig}`,
+      ];
+      await output(process.execPath, [EDGEGROUPS, ...trade]);
       if (options.service !== false) lab.service = await lab.startService(options.service);
       return lab;
     } catch (error) {
@@ -72,7 +81,7 @@ export class Lab {
   async startService(options: Partial<ServiceOptions> = {}) {
     return Service.start(this.sandbox, {
       ...options,
-      flags: { kubeconfig: this.karmada.kubeconfig, ...options.flags },
+      flags: { kubeconfig: this.serviceKubeconfig, ...options.flags },
     });
   }
 

@@ -31,6 +31,8 @@ export interface ServiceOptions {
   ports?: Ports;
   address?: string;
   nodeArguments?: string[];
+  /** In place of this checkout's build. */
+  command?: string[];
   env?: Record<string, string>;
 }
 
@@ -58,7 +60,11 @@ export class Service {
       ...Object.fromEntries(Object.entries(ports).map(([part, port]) => [`${part}-port`, port])),
       ...Object.fromEntries(given.filter(([, value]) => value !== true)),
     };
-    const command = [process.execPath, ...nodeArguments, EDGEGROUPS, 'serve', ...switches];
+    const command = [
+      ...(options.command ?? [process.execPath, ...nodeArguments, EDGEGROUPS]),
+      'serve',
+      ...switches,
+    ];
     const service = new Service(sandbox.start(name, command, flags, options.env), address, ports);
     await service.untilReady();
     return service;

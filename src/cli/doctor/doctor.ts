@@ -3,7 +3,13 @@ import { kubeconfigEndpoint, type KubeconfigChoice } from '../../kube/kubeconfig
 import { print, type OutputChoice } from '../output.js';
 import * as configuration from './configuration.js';
 import { readInstallation, type Fault } from './installation.js';
-import { estimatorFaults, gatewayFaults, hookFaults, type EstimatorNaming } from './reachability.js';
+import {
+  estimatorFaults,
+  gatewayFaults,
+  hookFaults,
+  pullMemberFaults,
+  type EstimatorNaming,
+} from './reachability.js';
 
 export type DoctorOptions = KubeconfigChoice & OutputChoice & EstimatorNaming;
 
@@ -34,6 +40,7 @@ export async function doctor(options: DoctorOptions): Promise<void> {
     controller: configuration.controllerFaults(found, Date.now()),
     hooks: hookFaults(found),
     'hook precedence': configuration.precedenceFaults(found),
+    'Pull members': pullMemberFaults(found),
     gateway: gatewayFaults(found, karmada),
     estimators: estimatorFaults(found, options),
     scheduler: configuration.schedulerFaults(found),

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { isIP } from 'node:net';
 import { connect } from 'node:tls';
 import _ from 'lodash';
-import { isOurHookConfiguration } from '../../controller/install.js';
+import { isOurHookConfiguration, membersOutOfReach } from '../../controller/install.js';
 import { Client } from '../../kube/client.js';
 import { messageOf } from '../../kube/errors.js';
 import { SECRETS } from '../../kube/resources.js';
@@ -143,6 +143,18 @@ export async function hookFaults(installation: Installation): Promise<Fault[]> {
       : [];
   });
   return faults.flat();
+}
+
+export function pullMemberFaults(installation: Installation): Fault[] {
+  return ourWebhooks(installation).flatMap(({ url }) => {
+    const { host } = targetOf(url);
+    const members = membersOutOfReach(host, installation.clusters);
+    if (members.length === 0) return [];
+    return {
+      cause: `the Pull members ${someOf(members)} cannot reach ${host}, so Retain, status and health are left to Karmada's built-ins`,
+      cure: 'expose the Service, and set --advertise-host to a name that they can reach',
+    };
+  });
 }
 
 export async function gatewayFaults({ clusters }: Installation, karmada: Client): Promise<Fault[]> {

@@ -1,0 +1,10 @@
+import { uninstall, type Removal } from '../controller/uninstall.js';
+import { Client } from '../kube/client.js';
+import { kubeconfigEndpoint, type KubeconfigChoice } from '../kube/kubeconfig.js';
+
+export type UninstallOptions = KubeconfigChoice & Removal;
+
+export async function runUninstall(options: UninstallOptions): Promise<void> {
+  await uninstall(new Client(await kubeconfigEndpoint(options)), options, console.log);
+  console.log('every workload keeps running; the groups are unreachable for Karmada once the service stops');
+}

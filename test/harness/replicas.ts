@@ -1,0 +1,55 @@
+import { pause } from '../../src/kube/waiting.js';
+import { eventually } from './eventually.js';
+import type { Lab } from './lab.js';
+import { Relay } from './relay.js';
+import { freePorts, type Service } from './service.js';
+
+/** Two replicas, on 127.0.0.2 and 127.0.0.3, behind 127.0.0.1 as behind a Service that follows /readyz. */
+export class Replicas {
+  all: Service[] = [];
+  /** Where callers reach them, with a Service's `ports` and `groupUrl`. */
+  front: Service;
+  certDir: string;
+  readonly #ready = new Set<Service>();
+
+  static async start(lab: Lab) {
+    const replicas = new Replicas();
+    replicas.certDir = await lab.sandbox.newCertDir('replicas');
+    const flags = { 'cert-dir': replicas.certDir };
+    const ports = await freePorts();
+    for (const port of [ports.webhook, ports.estimator, ports.gateway]) {
+      await Relay.start(lab.sandbox, port, () =>
+        [...replicas.#ready].map(({ address }) => ({ host: address, port })),
+      );
+    }
+    const stop = new AbortController();
+    lab.sandbox.onStop(() => stop.abort());
+    void replicas.#followReadiness(stop.signal);
+    for (const address of ['127.0.0.2', '127.0.0.3']) {
+      replicas.all.push(await lab.startService({ name: `edgegroups-${address}`, address, ports, flags }));
+    }
+    replicas.front = Object.create(replicas.all[0], { address: { value: '127.0.0.1' } });
+    await replicas.untilAllServe();
+    return replicas;
+  }
+
+  leader() {
+    return eventually('a leader', async () => {
+      for (const it of this.all) if (it.daemon.isRunning && (await it.metric('edgegroups_leader'))) return it;
+    });
+  }
+
+  untilAllServe() {
+    return eventually('both replicas to serve', () => this.#ready.size === this.all.length);
+  }
+
+  async #followReadiness(signal: AbortSignal) {
+    while (await pause(100, signal)) {
+      for (const replica of this.all) {
+        const answer = await replica.probe('/readyz').catch(() => undefined);
+        await answer?.text().catch(() => undefined);
+        this.#ready[answer?.ok ? 'add' : 'delete'](replica);
+      }
+    }
+  }
+}
