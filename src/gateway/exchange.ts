@@ -142,25 +142,23 @@ export class Exchange {
   }
 
   /** Passes on the host's answer about one object. */
-  reply(answer: Answer, code = answer.code): void {
-    const object = parseAnswer(answer) as ApiObject;
-    if (object.kind === 'Status' && object.apiVersion === 'v1') {
-      this.replyWith(answer, this.statusToGroup(object));
-      return;
-    }
-    if (!isTree(object.metadata)) {
-      this.replyWith(answer, object);
-      return;
-    }
-    this.#learnFrom(object);
-    // A Scale, say, has its object's name, but not the marks that tell whose that is.
-    const isUnmarked = this.view.scope === 'shared' && this.target.subresource === 'scale';
-    this.replyWith({ ...answer, code }, isUnmarked ? object : this.sightOf(object));
+  reply(answer: Answer): void {
+    this.replyWith(answer, this.#answerToGroup(parseAnswer(answer) as ApiObject));
   }
 
   replyWith({ code, warnings }: Pick<Answer, 'code' | 'warnings'>, value: unknown): void {
     const warning = warnings.map((text) => inPlainNames(this.view, text, this.address.namespace));
     sendJson(this.visit.response, code, value, warning.length > 0 ? { warning } : {});
+  }
+
+  #answerToGroup(object: ApiObject): unknown {
+    if (object.kind === 'Status' && object.apiVersion === 'v1') return this.statusToGroup(object);
+    if (!isTree(object.metadata)) return object;
+    this.#learnFrom(object);
+    // A Scale has its object's name, but not the marks that tell whose that is.
+    return this.view.scope === 'shared' && this.target.subresource === 'scale'
+      ? object
+      : this.sightOf(object);
   }
 
   #learnFrom({ metadata }: ApiObject): void {

@@ -1,6 +1,7 @@
 // From a request for a resource to the verb that serves it, by way of the checks that keep it inside its group.
 import { hostNamespaceOf } from '../groups/names.js';
 import { Exchange, type Visit } from './exchange.js';
+import type { Answer } from './host/caller.js';
 import { HostRefusal, noSuchPath, notFound, Refusal } from './refusals.js';
 import { get } from './verbs/get.js';
 import { list } from './verbs/list.js';
@@ -15,13 +16,16 @@ import { CLUSTER_ROLES, NODE_METRICS, ROLE_BINDINGS, scopeOf, type View } from '
 import { APPLY_TYPE } from './wire/bodies.js';
 import type { Target, Verb } from './wire/call.js';
 
+const replying = (write: (exchange: Exchange) => Promise<Answer>) => async (exchange: Exchange) =>
+  exchange.reply(await write(exchange));
+
 const VERBS: Record<Verb, (exchange: Exchange) => Promise<void>> = {
   get,
   list,
   watch,
-  create,
-  update,
-  patch,
+  create: replying(create),
+  update: replying(update),
+  patch: replying(patch),
   delete: remove,
   deletecollection: remove,
 };

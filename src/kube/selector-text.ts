@@ -67,3 +67,8 @@ export function formatFieldSelector(terms: readonly FieldTerm[]): string {
     .map(({ field, equal, value }) => field + (equal ? '=' : '!=') + value.replace(/[\\,=]/g, '\\$&'))
     .join(',');
 }
+
+/** The field selector for one name. */
+export function nameSelector(name: string): string {
+  return formatFieldSelector([{ field: 'metadata.name', equal: true, value: name }]);
+}

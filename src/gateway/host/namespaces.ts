@@ -105,7 +105,8 @@ export class Namespaces {
     const { name } = metadata;
     if (groupInName(name) === undefined) return;
     const [before, version] = [this.#known.get(name), Number(metadata.resourceVersion)];
-    if (before && before.version > version) return;
+    if (before && (before.goneAt === undefined ? before.version > version : before.version >= version))
+      return;
     const plainName = ownerOfNamespace(metadata)?.namespace;
     this.#known.set(name, { plainName, version, ...(isGone && { goneAt: performance.now() }) });
     if (before?.plainName !== plainName) for (const listener of this.#listeners) listener(name);

@@ -37,6 +37,8 @@ export class Feed {
   written = 0;
   #loading = new Shelves();
   #idleSweeps = 0;
+  /** Objects that have been deleted through this replica, and are still here. */
+  readonly #doomed = new Set<Item | undefined>();
   readonly #versionsAtSweeps: number[] = [];
   readonly #snapshots = new Map<string, Item[]>();
   /** For each namespace that could be a group's, the plain name that its objects were given, if any. */
@@ -100,7 +102,13 @@ export class Feed {
     const path = pathOf(this.of, { namespace: this.view.scope === 'namespaced' ? 'default' : undefined });
     const query = { resourceVersion: 0, fieldSelector: 'metadata.name=-' };
     const { metadata } = await this.site.host.client.json<List<unknown>>({ path, query });
-    return Math.max(this.written, Number(metadata.resourceVersion));
+    return this.#doomed.size > 0 ? Infinity : Math.max(this.written, Number(metadata.resourceVersion));
+  }
+
+  /** The answer to a deletion has no version to wait for. */
+  noteDeletion(key: string): void {
+    const item = this.shelves?.get(key);
+    if (item) this.#doomed.add(item);
   }
 
   /** Like `Shelves.itemsAt`, but sorted once for all the pages of a list. */
@@ -130,6 +138,7 @@ export class Feed {
   sweep(): void {
     this.#idleSweeps = this.#watchers.get(EVERYONE).size > 0 ? 0 : this.#idleSweeps + 1;
     this.#snapshots.clear();
+    this.#doomed.clear();
     this.#versionsAtSweeps.push(this.shelves?.version ?? 0);
     if (this.#versionsAtSweeps.length > HISTORY_SWEEPS)
       this.shelves?.forget(this.#versionsAtSweeps.shift() ?? 0);
@@ -166,6 +175,7 @@ export class Feed {
     if (!this.shelves) return;
     const [key, isDeletion] = [keyOf(object.metadata), type === 'DELETED'];
     const before = this.shelves.get(key);
+    this.#doomed.delete(before);
     const after = isDeletion && !before ? undefined : this.#itemOf(object);
     const change = { version: Number(object.metadata.resourceVersion), before, after, isDeletion };
     for (const group of this.shelves.apply(key, change))

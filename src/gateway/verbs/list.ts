@@ -24,10 +24,12 @@ export function numberIn(query: URLSearchParams, key: string): number | undefine
   return Number(text);
 }
 
-/** Authorises a read of a whole collection, and gives its feed if memory can serve it. */
+/** The feed that can serve a read, which the host has then authorised; or none, and the host must serve it. */
 export async function feedFor(exchange: Exchange, selection: Selection): Promise<Feed | undefined> {
   const { target, view, visit } = exchange;
-  if (target.namespace !== undefined) return undefined;
+  // A right to one namespace never starts a watch of all.
+  const isRunning = visit.site.runningFeed(target)?.shelves !== undefined;
+  if (target.namespace !== undefined && !(isRunning && visit.call.verb === 'watch')) return undefined;
   await exchange.authorize(selectedName(selection));
   const { kind, verbs } = await visit.site.discovery.resourceOf(target);
   const isKept = selection.fields.every(({ field }) => isKeptField(view, field));

@@ -1,21 +1,8 @@
 import type { Exchange } from '../exchange.js';
-import { parseAnswer, type Answer } from '../host/caller.js';
+import type { Answer } from '../host/caller.js';
 import { Refusal } from '../refusals.js';
-import { withFreePorts } from '../view/node-ports.js';
-import { withHostIdentity } from '../view/objects.js';
-import { keptPin, TOLERATIONS_ANNOTATION } from '../view/pinning.js';
-import { PLAIN_RESOURCES, podSpecPaths } from '../view/pod-specs.js';
-import { towardsHost, withReferences } from '../view/references.js';
-import {
-  changeText,
-  changeTree,
-  EACH,
-  isTree,
-  listOf,
-  withMark,
-  withMetadata,
-  type ApiObject,
-} from '../view/tree.js';
+import { PLAIN_RESOURCES } from '../view/pod-specs.js';
+import { isTree, withMetadata, type ApiObject } from '../view/tree.js';
 import {
   APPLY_TYPE,
   asObject,
@@ -30,8 +17,9 @@ import {
 import { jsonPatched, mergePatched, operationsOf, replacing } from '../wire/patches.js';
 import { apply } from './apply.js';
 import { againOnConflict } from './conflicts.js';
-import { aroundTakenPorts, blockFor, place, withParameter } from './placing.js';
+import { blockFor, place } from './placing.js';
 import { changeShared, checkVersion, onShared } from './shared.js';
+import { strategicallyPatched, type Patched } from './strategic.js';
 import { checkIdentity, takesWholeObject } from './write.js';
 
 interface Patch extends Body {
@@ -71,89 +59,31 @@ function isUntranslated([top, field, key]: string[], isPlain: boolean): boolean 
   );
 }
 
-/** Only the host knows how a kind's lists merge, so it tries the patch. */
-async function strategicallyPatched(
-  exchange: Exchange,
-  { value, encode }: Patch,
-  current: ApiObject,
-  taken: Set<number>,
-): Promise<unknown> {
-  const { view, visit, address } = exchange;
-  if (!isTree(value)) throw new Refusal(400, 'a strategic merge patch must be an object');
-  const given = { ...value, metadata: isTree(value.metadata) ? value.metadata : {} };
-  let patch: ApiObject = withReferences(given, view, towardsHost(view, current));
-  for (const field of ['name', 'namespace'] as const)
-    patch = changeText(patch, ['metadata', field], (text) =>
-      text === exchange.target[field] ? (address[field] ?? text) : text,
-    );
-  // A list of tolerations replaces the host's whole.
-  for (const path of podSpecPaths(view.resource, current)) {
-    const added = keptPin(view, current, path)?.tolerations ?? [];
-    patch = changeTree(patch, path, (spec) =>
-      'tolerations' in spec ? { ...spec, tolerations: [...listOf(spec.tolerations), ...added] } : spec,
-    );
-  }
-  const query = withParameter(visit.call.query, 'dryRun', 'All');
-  if (view.scope === 'shared') patch = withMetadata(patch, { labels: undefined, annotations: undefined });
-  const versioned = withMetadata(patch, { resourceVersion: current.metadata.resourceVersion });
-  const tried = await aroundTakenPorts(taken, () => {
-    const free = taken.size > 0 ? withFreePorts(versioned, taken, current) : versioned;
-    return exchange.send(encode(free), { query });
-  });
-  const trial = parseAnswer(tried) as ApiObject;
-  // The patch may have removed the marks that the group does not see.
-  const pins = current.metadata.annotations?.[TOLERATIONS_ANNOTATION];
-  const seen = exchange.sightOf(current);
-  const remarked = withHostIdentity(
-    withMetadata(withMark(trial, 'annotations', TOLERATIONS_ANNOTATION, pins), {
-      name: seen.metadata.name,
-      namespace: seen.metadata.namespace,
-    }),
-    view,
-  );
-  const { labels, annotations } = mergePatched(seen.metadata, given.metadata) as ApiObject['metadata'];
-  const result = exchange.sightOf(remarked);
-  const withAsked = taken.size > 0 ? withAskedPorts(result, given) : result;
-  return withMetadata(withAsked, {
-    resourceVersion: given.metadata.resourceVersion as string | undefined,
-    ...(view.scope === 'shared' && { labels, annotations }),
-  });
-}
-
-/** Puts back the node ports that a patch asked for, so that they are recorded as taken. */
-function withAskedPorts(service: ApiObject, patch: ApiObject): ApiObject {
-  const asked = listOf(isTree(patch.spec) && patch.spec.ports).filter(isTree);
-  return changeTree(service, ['spec', 'ports', EACH], (port) => ({
-    ...port,
-    nodePort: asked.find((it) => it.port === port.port)?.nodePort ?? port.nodePort,
-  }));
+function locallyPatched(seen: ApiObject, { type, value }: Patch): Patched {
+  return {
+    result: type === MERGE_PATCH_TYPE ? mergePatched(seen, value) : jsonPatched(seen, operationsOf(value)),
+  };
 }
 
 /** Applies a patch to the group's sight of the object, and sends the host the difference that this makes there. */
 async function patchOnce(exchange: Exchange, patch: Patch, current: ApiObject | undefined): Promise<Answer> {
-  const seen = exchange.sightOf(current);
   if (!current) throw exchange.notFound();
+  const seen = exchange.sightOf(current);
   const taken = new Set<number>();
-  const patched =
+  const { result, patchFor } =
     patch.type === STRATEGIC_PATCH_TYPE
       ? await strategicallyPatched(exchange, patch, current, taken)
-      : patch.type === MERGE_PATCH_TYPE
-        ? mergePatched(seen, patch.value)
-        : jsonPatched(seen, operationsOf(patch.value));
-  const wanted = checkIdentity(exchange, asObject(patched));
+      : locallyPatched(seen, patch);
+  const wanted = checkIdentity(exchange, asObject(result));
   await checkVersion(exchange, current, wanted.metadata);
-  const { resourceVersion, managedFields } = current.metadata;
-  const desired = withMetadata(wanted, {
-    resourceVersion,
-    ...(patch.type === STRATEGIC_PATCH_TYPE && { managedFields }),
-  });
+  const desired = withMetadata(wanted, { resourceVersion: current.metadata.resourceVersion });
   const deliver = (object: ApiObject, query = exchange.visit.call.query): Promise<Answer> =>
-    exchange.send(jsonPayload(replacing(current, object), JSON_PATCH_TYPE), { query });
+    exchange.send(patchFor?.(object) ?? jsonPayload(replacing(current, object), JSON_PATCH_TYPE), { query });
   if (exchange.view.scope === 'shared') return changeShared(exchange, desired, current, deliver);
   return place(exchange, { desired, current, deliver }, taken);
 }
 
-export async function patch(exchange: Exchange): Promise<void> {
+export async function patch(exchange: Exchange): Promise<Answer> {
   const { view, visit } = exchange;
   const payload = await readPayload(visit.request);
   const { type } = payload;
@@ -166,14 +96,8 @@ export async function patch(exchange: Exchange): Promise<void> {
   const isDirect =
     !takesWholeObject(exchange) ||
     (view.scope === 'namespaced' && touchedBy(body).every((path) => isUntranslated(path, isPlain)));
-  if (isDirect) {
-    exchange.reply(await exchange.send(body.encode(body.value)));
-    return;
-  }
-  if (view.scope === 'shared') {
-    exchange.reply(await onShared(exchange, (current) => patchOnce(exchange, body, current)));
-    return;
-  }
+  if (isDirect) return exchange.send(body.encode(body.value));
+  if (view.scope === 'shared') return onShared(exchange, (current) => patchOnce(exchange, body, current));
   await exchange.authorize();
-  exchange.reply(await againOnConflict(async () => patchOnce(exchange, body, await exchange.readCurrent())));
+  return againOnConflict(async () => patchOnce(exchange, body, await exchange.readCurrent()));
 }

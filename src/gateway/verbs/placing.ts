@@ -10,6 +10,7 @@ import { freshPin, isFrozen, keptPin, pinned, type Pin } from '../view/pinning.j
 import { podSpecPaths, templateAt } from '../view/pod-specs.js';
 import { towardsHost, withReferences } from '../view/references.js';
 import { changeTree, contentOf, valueAt, withMark, type ApiObject, type Path } from '../view/tree.js';
+import type { Body } from '../wire/bodies.js';
 
 export interface Placing {
   /** In the group's terms. */
@@ -27,12 +28,13 @@ export function withParameter(query: URLSearchParams, key: string, value: string
   return changed;
 }
 
+/** Delivers an object as the request's own body. */
+export function sendingAs(exchange: Exchange, { encode }: Body): Placing['deliver'] {
+  return (object, query) => exchange.send(encode(object), { query });
+}
+
 /** Why new objects and changed templates of a kind are refused, if they are. */
-export function blockOf(
-  { status }: NodeGroup,
-  apiGroup: string,
-  kind: string | undefined,
-): string | undefined {
+function blockOf({ status }: NodeGroup, apiGroup: string, kind: string | undefined): string | undefined {
   const condition = status?.conditions?.find(
     ({ type, status }) => type === 'OverridesValid' && status === 'False',
   );

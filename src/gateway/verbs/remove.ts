@@ -2,13 +2,13 @@
 import { NODE_GROUPS } from '../../groups/node-group.js';
 import { hasCode, messageOf } from '../../kube/errors.js';
 import { parseJson } from '../../kube/json.js';
-import { CLUSTERS } from '../../kube/resources.js';
+import { CLUSTERS, keyOf } from '../../kube/resources.js';
 import type { Exchange } from '../exchange.js';
 import { parseAnswer, type Answer } from '../host/caller.js';
 import { Refusal, unavailable } from '../refusals.js';
 import { isBuiltInRole } from '../view/objects.js';
 import { selectionOf, withHostSelection } from '../view/selection.js';
-import { isTree, listOf, type ApiObject, type Metadata, type Tree } from '../view/tree.js';
+import { isTree, listOf, valueAt, type ApiObject, type Metadata, type Tree } from '../view/tree.js';
 import { parseBody, readPayload, type Body } from '../wire/bodies.js';
 import { DELETE_OPTIONS } from '../wire/messages.js';
 import { entriesOf, listFromHost, type HostPage } from './host-list.js';
@@ -50,23 +50,30 @@ function acknowledge(exchange: Exchange, warnings: string[] = []): void {
   );
 }
 
+function isDryRun({ visit }: Exchange, options: Tree): boolean {
+  return visit.call.query.has('dryRun') || listOf(options.dryRun).length > 0;
+}
+
+function noteDeletion({ visit, target, address }: Exchange, name = ''): void {
+  visit.site.runningFeed(target)?.noteDeletion(keyOf({ namespace: address.namespace, name }));
+}
+
 /** Returns the host's answer, unless only a claim was dropped. */
 async function removeOne(exchange: Exchange, { value, encode }: Body<Tree>): Promise<Answer | undefined> {
-  const { view, visit, target } = exchange;
+  const { view, target } = exchange;
   if (view.scope === 'shared') {
     const given = Object.entries(isTree(value.preconditions) ? value.preconditions : {});
     const preconditions: Metadata = Object.fromEntries(given.filter(([, it]) => typeof it === 'string'));
-    await dropClaim(
-      exchange,
-      preconditions,
-      visit.call.query.has('dryRun') || listOf(value.dryRun).length > 0,
-    );
+    await dropClaim(exchange, preconditions, isDryRun(exchange, value));
     return undefined;
   }
   if (view.scope === 'namespace' && PERMANENT_NAMESPACES.has(target.name ?? ''))
     throw new Refusal(403, `the namespace "${target.name ?? ''}" may not be deleted`);
   if (view.scope !== 'namespaced') exchange.sightOf(await exchange.readCurrent());
-  return exchange.send(encode(value));
+  const answer = await exchange.send(encode(value));
+  const isGone = valueAt(parseAnswer(answer), ['kind']) === 'Status' && !isDryRun(exchange, value);
+  if (isGone) noteDeletion(exchange, exchange.address.name);
+  return answer;
 }
 
 async function removeAll(exchange: Exchange, options: Body<Tree>): Promise<void> {
@@ -76,6 +83,8 @@ async function removeAll(exchange: Exchange, options: Body<Tree>): Promise<void>
     const query = withHostSelection(visit.call.query, selection, view);
     const answer = await exchange.send(options.encode(options.value), { query });
     const page = parseAnswer(answer) as HostPage;
+    if (!isDryRun(exchange, options.value))
+      for (const { metadata } of page.items ?? []) noteDeletion(exchange, metadata.name);
     page.kind === 'Status'
       ? exchange.reply(answer)
       : exchange.replyWith(answer, { ...page, items: entriesOf(exchange, page, selection) });

@@ -3,13 +3,22 @@ import { isDeepStrictEqual } from 'node:util';
 import isMatch from 'lodash/isMatch.js';
 import { claimsOf, withoutClaim } from '../../groups/claims.js';
 import { hasCode } from '../../kube/errors.js';
+import { nameSelector } from '../../kube/selector-text.js';
 import type { List } from '../../kube/types.js';
 import type { Exchange } from '../exchange.js';
 import { parseAnswer, type Answer } from '../host/caller.js';
 import { alreadyExists, modifiedSince, Refusal } from '../refusals.js';
 import { toGroup } from '../view/objects.js';
 import { towardsHost, withReferences } from '../view/references.js';
-import { hasSameContent, isClaimMark, isKarmadas, rule, withoutMarks, type Ruling } from '../view/sharing.js';
+import {
+  hasSameContent,
+  isClaimMark,
+  isHostOwned,
+  isKarmadas,
+  rule,
+  withoutMarks,
+  type Ruling,
+} from '../view/sharing.js';
 import { changeTree, contentOf, valueAt, withMetadata, type ApiObject, type Metadata } from '../view/tree.js';
 import { JSON_PATCH_TYPE, jsonPayload, type Body } from '../wire/bodies.js';
 import { replacing } from '../wire/patches.js';
@@ -49,26 +58,32 @@ async function refuseIfBlocked(exchange: Exchange): Promise<void> {
   if (block !== undefined) throw new Refusal(403, block);
 }
 
-export function createShared(exchange: Exchange, { value: desired, encode }: Body<ApiObject>): Promise<void> {
+const created = async (answer: Promise<Answer>): Promise<Answer> => ({ ...(await answer), code: 201 });
+
+/** The group's sight of an object, if it has one. Another's volume is hidden, and yet not there to be claimed. */
+function sightIfClaimable({ view, target }: Exchange, current: ApiObject | undefined): ApiObject | undefined {
+  const seen = current && toGroup(current, view);
+  if (current && !seen && isHostOwned(current)) throw alreadyExists(target.resource, target.name ?? '');
+  return seen;
+}
+
+export function createShared(
+  exchange: Exchange,
+  { value: desired, encode }: Body<ApiObject>,
+): Promise<Answer> {
   const { view, target } = exchange;
   return onShared(exchange, async (current) => {
-    if (current && toGroup(current, view)) throw alreadyExists(target.resource, target.name ?? '');
+    if (sightIfClaimable(exchange, current)) throw alreadyExists(target.resource, target.name ?? '');
     await refuseIfBlocked(exchange);
     const { marks, writesContent } = rule({ group: view.group, desired, keepsContent: false }, current);
     const object = toHost(exchange, desired, current);
-    if (!current) {
-      exchange.reply(await exchange.send(encode(withMetadata(object, marks)), { path: exchange.path({}) }));
-      return;
-    }
-    if (!writesContent) {
-      exchange.reply(await mark(exchange, current, marks), 201);
-      return;
-    }
+    if (!current) return exchange.send(encode(withMetadata(object, marks)), { path: exchange.path({}) });
+    if (!writesContent) return created(mark(exchange, current, marks));
     // A volume that is bound stays so.
     const claimRef = valueAt(current, ['spec', 'claimRef']);
     const bound = claimRef ? changeTree(object, ['spec'], (spec) => ({ ...spec, claimRef })) : object;
     const replacement = { ...bound, metadata: { ...current.metadata, ...marks } };
-    exchange.reply(await exchange.send(encode(replacement), { method: 'PUT' }), 201);
+    return created(exchange.send(encode(replacement), { method: 'PUT' }));
   });
 }
 
@@ -95,9 +110,8 @@ export async function changeShared(
 
 /** Whether the group saw the object just the same at an older version: other groups' claims move the version too. */
 async function wasSameAt(exchange: Exchange, current: ApiObject, version: string): Promise<boolean> {
-  const name = exchange.address.name?.replace(/[\\,=]/g, '\\$&') ?? '';
   const query = {
-    fieldSelector: `metadata.name=${name}`,
+    fieldSelector: nameSelector(exchange.address.name ?? ''),
     resourceVersion: version,
     resourceVersionMatch: 'Exact',
   };
@@ -130,19 +144,22 @@ export async function checkVersion(
   throw modifiedSince(exchange.target.resource, exchange.target.name ?? '');
 }
 
-export function updateShared(exchange: Exchange, { value: desired, encode }: Body<ApiObject>): Promise<void> {
+export function updateShared(
+  exchange: Exchange,
+  { value: desired, encode }: Body<ApiObject>,
+): Promise<Answer> {
   return onShared(exchange, async (current) => {
     if (!current || !toGroup(current, exchange.view)) throw exchange.notFound();
     await checkVersion(exchange, current, desired.metadata);
-    exchange.reply(await changeShared(exchange, desired, current, (object) => exchange.send(encode(object))));
+    return changeShared(exchange, desired, current, (object) => exchange.send(encode(object)));
   });
 }
 
 /** Server-side apply. The host keeps track of the content's managers; the claim is written after it. */
-export function applyShared(exchange: Exchange, { value: intent, encode }: Body<ApiObject>): Promise<void> {
+export function applyShared(exchange: Exchange, { value: intent, encode }: Body<ApiObject>): Promise<Answer> {
   const { view, visit } = exchange;
   return onShared(exchange, async (current) => {
-    const seen = current && toGroup(current, view);
+    const seen = sightIfClaimable(exchange, current);
     if (current) await checkVersion(exchange, current, intent.metadata);
     const desired = withMetadata(intent, {
       labels: { ...seen?.metadata.labels, ...intent.metadata.labels },
@@ -152,10 +169,7 @@ export function applyShared(exchange: Exchange, { value: intent, encode }: Body<
     const wish = { group: view.group, desired, seen, keepsContent };
     const { marks, writesContent, isNewWish } = rule(wish, current);
     if (isNewWish) await refuseIfBlocked(exchange);
-    if (current && !writesContent) {
-      exchange.reply(await mark(exchange, current, marks), seen ? 200 : 201);
-      return;
-    }
+    if (current && !writesContent) return mark(exchange, current, marks);
     // Left out of an apply, the claims would be removed with the manager that first sent them.
     const claims = withoutMarks(current?.metadata ?? marks, (key) => !isClaimMark(key));
     const own = withoutMarks(
@@ -170,11 +184,9 @@ export function applyShared(exchange: Exchange, { value: intent, encode }: Body<
     };
     const answer = await exchange.send(encode({ ...toHost(exchange, intent, current), metadata }));
     const applied = parseAnswer(answer) as ApiObject;
-    if (!current || visit.call.query.has('dryRun')) {
-      exchange.reply({ ...answer, body: jsonPayload(withMetadata(applied, marks)).bytes });
-      return;
-    }
-    exchange.reply(await mark(exchange, applied, rule(wish, applied).marks), seen ? 200 : 201);
+    if (!current || visit.call.query.has('dryRun'))
+      return { ...answer, body: jsonPayload(withMetadata(applied, marks)).bytes };
+    return mark(exchange, applied, rule(wish, applied).marks);
   });
 }
 

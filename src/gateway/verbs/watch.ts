@@ -47,5 +47,8 @@ async function watchInMemory(exchange: Exchange, feed: Feed, selection: Selectio
 export async function watch(exchange: Exchange): Promise<void> {
   const selection = selectionOf(exchange.visit.call.query, exchange.view);
   const feed = await feedFor(exchange, selection);
-  await (feed ? watchInMemory(exchange, feed, selection) : watchOnHost(exchange, selection));
+  if (!feed) return watchOnHost(exchange, selection);
+  const { namespace } = exchange.address;
+  if (namespace) selection.fields.push({ field: 'metadata.namespace', equal: true, value: namespace });
+  return watchInMemory(exchange, feed, selection);
 }

@@ -3,6 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { hasCode } from '../../kube/errors.js';
 import { keyOf } from '../../kube/resources.js';
 import type { Exchange } from '../exchange.js';
+import type { Answer } from '../host/caller.js';
 import { alreadyExists, Refusal } from '../refusals.js';
 import { withHostIdentity } from '../view/objects.js';
 import { freshPin, isFrozen, pinned, TOLERATIONS_ANNOTATION } from '../view/pinning.js';
@@ -13,7 +14,7 @@ import { CLUSTER_ROLES } from '../view/view.js';
 import { asObject, parseBody, readPayload, type Body } from '../wire/bodies.js';
 import { checkSegment, isDnsLabel } from '../wire/call.js';
 import { messageOf } from '../wire/messages.js';
-import { blockFor, checkNode, place, type Placing } from './placing.js';
+import { blockFor, checkNode, place, sendingAs } from './placing.js';
 import { lookAlike } from './presence.js';
 import { createShared, updateShared } from './shared.js';
 
@@ -59,7 +60,7 @@ async function readObject(exchange: Exchange): Promise<Body<ApiObject>> {
 }
 
 /** A Scale, an Eviction, a Binding, a review: nothing that is stored as it is. */
-async function sendRequest(exchange: Exchange, { value, encode }: Body<ApiObject>): Promise<void> {
+async function sendRequest(exchange: Exchange, { value, encode }: Body<ApiObject>): Promise<Answer> {
   const { view, target } = exchange;
   if (target.resource === 'bindings' || target.subresource === 'binding')
     await checkNode(exchange, valueAt(value, ['target', 'name']));
@@ -69,7 +70,7 @@ async function sendRequest(exchange: Exchange, { value, encode }: Body<ApiObject
     view.scope === 'review'
       ? changeText(named, ['spec', 'user'], (it) => renameAccount(it, renaming.namespace))
       : named;
-  exchange.reply(await exchange.send(encode(object)));
+  return exchange.send(encode(object));
 }
 
 /** The host would generate a name without the group's prefix, and check another name than the user's. */
@@ -88,18 +89,13 @@ export function checkedName({ view, target }: Exchange, { metadata }: ApiObject)
   return checkSegment(name);
 }
 
-async function createNamed(exchange: Exchange, { value, encode }: Body<ApiObject>): Promise<void> {
+async function createNamed(exchange: Exchange, body: Body<ApiObject>): Promise<Answer> {
   const { view, visit } = exchange;
-  const name = checkedName(exchange, value);
-  const desired = withMetadata(value, { name });
-  if (view.scope === 'shared') return createShared(exchange.about(name), { value: desired, encode });
+  const name = checkedName(exchange, body.value);
+  const desired = withMetadata(body.value, { name });
+  if (view.scope === 'shared') return createShared(exchange.about(name), { ...body, value: desired });
   try {
-    exchange.reply(
-      await place(exchange, {
-        desired,
-        deliver: (object, query) => exchange.send(encode(object), { query }),
-      }),
-    );
+    return await place(exchange, { desired, deliver: sendingAs(exchange, body) });
   } catch (error) {
     const { name: hostName = '' } = exchange.about(name).address;
     const { namespaces } = visit.site;
@@ -108,7 +104,7 @@ async function createNamed(exchange: Exchange, { value, encode }: Body<ApiObject
   }
 }
 
-export async function create(exchange: Exchange): Promise<void> {
+export async function create(exchange: Exchange): Promise<Answer> {
   const body = await readObject(exchange);
   if (!takesWholeObject(exchange)) return sendRequest(exchange, body);
   if (exchange.target.name !== undefined)
@@ -116,8 +112,8 @@ export async function create(exchange: Exchange): Promise<void> {
   if (exchange.view.scope === 'node')
     throw new Refusal(403, 'a node joins the host, and its NodeGroup selects it there');
   if (exchange.view.scope !== 'namespaced') return createNamed(exchange, body);
-  const deliver: Placing['deliver'] = (object, query) => exchange.send(body.encode(object), { query });
-  exchange.reply(await place(exchange, { desired: body.value, deliver }));
+
+  return place(exchange, { desired: body.value, deliver: sendingAs(exchange, body) });
 }
 
 /** Whether an update would be translated as a new object is, so that the host's need not be read first. */
@@ -141,7 +137,7 @@ async function isAsNew(exchange: Exchange, desired: ApiObject): Promise<boolean>
   return pins === (annotations?.[TOLERATIONS_ANNOTATION] ?? '');
 }
 
-export async function update(exchange: Exchange): Promise<void> {
+export async function update(exchange: Exchange): Promise<Answer> {
   const body = await readObject(exchange);
   if (!takesWholeObject(exchange)) return sendRequest(exchange, body);
   if (exchange.view.scope === 'shared') return updateShared(exchange, body);
@@ -149,6 +145,6 @@ export async function update(exchange: Exchange): Promise<void> {
   const current = (await isAsNew(exchange, desired)) ? undefined : await exchange.readCurrent();
   if (current) exchange.sightOf(current);
   else if (exchange.view.scope === 'node') throw exchange.notFound();
-  const deliver: Placing['deliver'] = (object, query) => exchange.send(body.encode(object), { query });
-  exchange.reply(await place(exchange, { desired, current, deliver }));
+
+  return place(exchange, { desired, current, deliver: sendingAs(exchange, body) });
 }

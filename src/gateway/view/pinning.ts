@@ -51,12 +51,16 @@ function recordedAt(record: Tree, path: Path): Toleration[] {
   return listOf(recorded).map(canonical);
 }
 
+export function isSelectedAt(object: ApiObject, path: Path, group: string): boolean {
+  return valueAt(object, [...path, 'nodeSelector', nodeLabelOf(group)]) === 'true';
+}
+
 /** The pin that the host's object has at a path, if it has a pod spec there. */
 export function keptPin(view: View, current: ApiObject, path: Path): Pin | undefined {
   if (!isTree(valueAt(current, path))) return undefined;
-  const isSelected = valueAt(current, [...path, 'nodeSelector', nodeLabelOf(view.group)]) === 'true';
+
   return {
-    selects: isSelected || !isFrozen(view),
+    selects: isSelectedAt(current, path, view.group) || !isFrozen(view),
     tolerations: recordedAt(recordIn(current, TOLERATIONS_ANNOTATION), path),
   };
 }

@@ -47,6 +47,10 @@ function recordOf(metadata: Metadata): Claims {
   return claimsOf(metadata) ?? { hostOwned: labelOf(metadata.labels, MANAGED_LABEL) !== 'true', claims: [] };
 }
 
+export function isHostOwned({ metadata }: ApiObject): boolean {
+  return recordOf(metadata).hostOwned === true;
+}
+
 /** The namespace that a PersistentVolume is bound into. */
 export function boundNamespaceOf(object: ApiObject): string | undefined {
   const namespace = valueAt(object, ['spec', 'claimRef', 'namespace']);

@@ -1,4 +1,5 @@
 // What a request's method and URL ask for. The host only ever gets a path that is built again from this.
+import { nameSelector } from '../../kube/selector-text.js';
 import { noSuchPath, Refusal } from '../refusals.js';
 
 export type Verb = 'get' | 'list' | 'watch' | 'create' | 'update' | 'patch' | 'delete' | 'deletecollection';
@@ -90,7 +91,7 @@ function oldWatch(call: Call, target: Target): Call {
   const { name, subresource } = target;
   if (call.verb !== 'get' || subresource !== undefined) throw noSuchPath();
   call.query.set('watch', 'true');
-  if (name !== undefined) call.query.set('fieldSelector', `metadata.name=${name.replace(/[\\,=]/g, '\\$&')}`);
+  if (name !== undefined) call.query.set('fieldSelector', nameSelector(name));
   return { ...call, verb: 'watch', target: { ...target, name: undefined } };
 }
 

@@ -14,6 +14,7 @@ const METADATA: Message = {
   resourceVersion: text(6),
   labels: [11, 'map'],
   annotations: [12, 'map'],
+  finalizers: texts(14),
   ownerReferences: list(13, { kind: text(1), name: text(3), uid: text(4), apiVersion: text(5) }),
 };
 
@@ -87,7 +88,7 @@ const MESSAGES = new Map<string, Message>([
   ['endpoints', { subsets: list(2, { addresses: list(1, ADDRESS), notReadyAddresses: list(2, ADDRESS) }) }],
   ['endpointslices.discovery.k8s.io', { endpoints: list(2, { targetRef: [4, REFERENCE] }) }],
   ['serviceaccounts', { secrets: list(2, REFERENCE) }],
-  ['persistentvolumeclaims', { spec: [2, { dataSourceRef: [9, { namespace: text(4) }] }] }],
+  ['persistentvolumeclaims', { spec: [2, { dataSourceRef: [8, { namespace: text(4) }] }] }],
   [
     'persistentvolumes',
     { spec: [2, { persistentVolumeSource: [2, { csi: [22, CSI] }], claimRef: [4, REFERENCE] }] },

@@ -20,15 +20,28 @@ const [VARINT, DELIMITED, START_GROUP] = [0, 2, 3];
 const MAP_ENTRY: Message = { key: [1, 'text'], value: [2, 'text'] };
 const ENVELOPE: Message = { type: [1, { apiVersion: [1, 'text'], kind: [2, 'text'] }], raw: [2, 'bytes'] };
 
-type Occurrence = Buffer | number;
+// Of the messages that are read, a real object has a few thousand fields at most: an Endpoints with 1,000 addresses.
+const MAX_FIELDS = 50_000;
 
-function valueOf([, type, repeats]: Field, found: Occurrence[]): unknown {
+type Occurrence = Buffer | number | string;
+
+interface Budget {
+  fields: number;
+}
+
+/** Digits, where a number would not be exact. */
+function integerIn(reader: protobuf.Reader): number | string {
+  const digits = (reader.int64() as { toString(): string }).toString();
+  return Number.isSafeInteger(Number(digits)) ? Number(digits) : digits;
+}
+
+function valueOf([, type, repeats]: Field, found: Occurrence[], budget: Budget): unknown {
   const one = (value: Occurrence | undefined): unknown => {
     if (!Buffer.isBuffer(value) || type === 'bytes') return value;
-    return typeof type === 'string' ? value.toString() : decodeMessage(value, type);
+    return typeof type === 'string' ? value.toString() : decodeMessage(value, type, budget);
   };
   if (type === 'map') {
-    const entries = found.map((entry) => decodeMessage(entry as Buffer, MAP_ENTRY));
+    const entries = found.map((entry) => decodeMessage(entry as Buffer, MAP_ENTRY, budget));
     return Object.fromEntries(entries.map(({ key = '', value = '' }) => [key as string, value]));
   }
   if (repeats) return found.map(one);
@@ -36,7 +49,7 @@ function valueOf([, type, repeats]: Field, found: Occurrence[]): unknown {
   return one(typeof type === 'string' ? found.at(-1) : Buffer.concat(found as Buffer[]));
 }
 
-function decodeMessage(bytes: Buffer, message: Message): Tree {
+function decodeMessage(bytes: Buffer, message: Message, budget: Budget = { fields: MAX_FIELDS }): Tree {
   const reader = protobuf.Reader.create(bytes);
   const fields = Object.entries(message);
   const found = new Map<(typeof fields)[number], Occurrence[]>();
@@ -53,15 +66,16 @@ function decodeMessage(bytes: Buffer, message: Message): Tree {
       unreadLength += bytes.copy(unread, unreadLength, start, reader.pos);
       continue;
     }
+    if (--budget.fields < 0) throw new Error(`it has more than ${MAX_FIELDS} fields to translate`);
     const isInteger = known[1][1] === 'integer';
     if (wireType !== (isInteger ? VARINT : DELIMITED)) throw new Error(`${known[0]} has the wrong type`);
     const occurrences = found.get(known) ?? [];
-    occurrences.push(isInteger ? reader.int32() : (reader.bytes() as Buffer));
+    occurrences.push(isInteger ? integerIn(reader) : (reader.bytes() as Buffer));
     found.set(known, occurrences);
   }
   if (reader.pos > reader.len) throw new Error('it is cut short');
   const tree: Tree = unreadLength > 0 ? { [UNREAD]: unread.toString('base64', 0, unreadLength) } : {};
-  for (const [[name, field], occurrences] of found) tree[name] = valueOf(field, occurrences);
+  for (const [[name, field], occurrences] of found) tree[name] = valueOf(field, occurrences, budget);
   return tree;
 }
 
@@ -74,7 +88,7 @@ function encodeMessage(tree: Tree, message: Message): Buffer {
       type === 'map' && Object.entries(value as Tree).map(([key, text]) => ({ key, value: text }));
     for (const one of entries || (repeats ? listOf(value) : [value])) {
       writer.uint32((id << 3) | (type === 'integer' ? VARINT : DELIMITED));
-      if (type === 'integer') writer.int64(one as number);
+      if (type === 'integer') writer.int64(one as number | string);
       else if (type === 'text') writer.string(one as string);
       else if (type === 'bytes') writer.bytes(one as Buffer);
       else writer.bytes(encodeMessage(one as Tree, type === 'map' ? MAP_ENTRY : type));

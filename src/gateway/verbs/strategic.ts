@@ -1,0 +1,99 @@
+// A strategic merge patch. Only the host knows how a kind's lists merge, so it tries the patch first.
+import { isDeepStrictEqual } from 'node:util';
+import type { Exchange } from '../exchange.js';
+import { parseAnswer } from '../host/caller.js';
+import { Refusal } from '../refusals.js';
+import { withFreePorts } from '../view/node-ports.js';
+import { withHostIdentity } from '../view/objects.js';
+import { keptPin, TOLERATIONS_ANNOTATION } from '../view/pinning.js';
+import { podSpecPaths } from '../view/pod-specs.js';
+import { towardsHost, withReferences } from '../view/references.js';
+import {
+  changeText,
+  changeTree,
+  EACH,
+  isTree,
+  listOf,
+  valueAt,
+  withMark,
+  withMetadata,
+  type ApiObject,
+} from '../view/tree.js';
+import type { Body, Payload } from '../wire/bodies.js';
+import { mergePatched } from '../wire/patches.js';
+import { aroundTakenPorts, withParameter } from './placing.js';
+
+export interface Patched {
+  /** The group's sight of the object with the patch applied. */
+  result: unknown;
+  /** A patch that is known to give the host exactly this object, if there is one. */
+  patchFor?: (object: ApiObject) => Payload | undefined;
+}
+
+function patchToHost({ view, target, address }: Exchange, given: ApiObject, current: ApiObject): ApiObject {
+  let patch = withReferences(given, view, towardsHost(view, current));
+  for (const field of ['name', 'namespace'] as const)
+    patch = changeText(patch, ['metadata', field], (text) =>
+      text === target[field] ? (address[field] ?? text) : text,
+    );
+  // A list of tolerations replaces the host's whole.
+  for (const path of podSpecPaths(view.resource, current)) {
+    const added = keptPin(view, current, path)?.tolerations ?? [];
+    patch = changeTree(patch, path, (spec) =>
+      'tolerations' in spec ? { ...spec, tolerations: [...listOf(spec.tolerations), ...added] } : spec,
+    );
+  }
+  const marks = view.scope === 'shared' && { labels: undefined, annotations: undefined };
+  return withMetadata(patch, { ...marks, resourceVersion: current.metadata.resourceVersion });
+}
+
+/** The group's sight of a trial, from which the patch may have removed marks that the group does not see. */
+function trialToGroup(exchange: Exchange, trial: ApiObject, given: ApiObject, current: ApiObject): ApiObject {
+  const { view, target } = exchange;
+  const pins = current.metadata.annotations?.[TOLERATIONS_ANNOTATION];
+  const named = withMetadata(trial, { name: target.name, namespace: target.namespace });
+  const seen = exchange.sightOf(
+    withHostIdentity(withMark(named, 'annotations', TOLERATIONS_ANNOTATION, pins), view),
+  );
+  const { labels, annotations } = mergePatched(
+    exchange.sightOf(current).metadata,
+    given.metadata,
+  ) as ApiObject['metadata'];
+  return withMetadata(seen, {
+    ...(view.scope === 'shared' && { labels, annotations }),
+    resourceVersion: given.metadata.resourceVersion,
+    managedFields: current.metadata.managedFields,
+  });
+}
+
+/** Puts back the node ports that a patch asked for, so that they are recorded as taken. */
+function withAskedPorts(service: ApiObject, patch: ApiObject): ApiObject {
+  const asked = listOf(valueAt(patch, ['spec', 'ports'])).filter(isTree);
+  return changeTree(service, ['spec', 'ports', EACH], (port) => {
+    const nodePort = asked.find((it) => it.port === port.port)?.nodePort;
+    return nodePort ? { ...port, nodePort } : port;
+  });
+}
+
+export async function strategicallyPatched(
+  exchange: Exchange,
+  { value, encode }: Body,
+  current: ApiObject,
+  taken: Set<number>,
+): Promise<Patched> {
+  if (!isTree(value)) throw new Refusal(400, 'a strategic merge patch must be an object');
+  const given = { ...value, metadata: isTree(value.metadata) ? value.metadata : {} };
+  const patch = patchToHost(exchange, given, current);
+  const payload = (): Payload => encode(taken.size > 0 ? withFreePorts(patch, taken, current) : patch);
+  const query = withParameter(exchange.visit.call.query, 'dryRun', 'All');
+  const trial = parseAnswer(
+    await aroundTakenPorts(taken, () => exchange.send(payload(), { query })),
+  ) as ApiObject;
+  const seen = trialToGroup(exchange, trial, given, current);
+  const comparable = (object: ApiObject): ApiObject => withMetadata(object, { managedFields: undefined });
+  return {
+    result: taken.size > 0 ? withAskedPorts(seen, given) : seen,
+    // Better than the trial itself, which holds made-up values such as a Service's address.
+    patchFor: (object) => (isDeepStrictEqual(comparable(object), comparable(trial)) ? payload() : undefined),
+  };
+}
