@@ -126,6 +126,7 @@ export class Karmada {
         'karmada-webhook.karmada-system.svc:443',
         `127.0.0.1:${webhookPort}`,
       ),
+      manifest('cluster-proxy-admin-rbac'),
       manifest('karmada-aggregated-apiserver-apiservice')
         .replace(/externalName: .*/, 'externalName: localhost')
         .replace(/^ {2}service:/m, `$&\n    port: ${aggregatedPort}`),
