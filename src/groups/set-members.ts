@@ -1,4 +1,5 @@
 // The groups that a NodeGroupSet makes. Their names, labels and annotations are stored, so they can never change.
+import { z } from 'zod';
 import { labelOf, meetsAll, requirementsOf } from '../kube/selectors.js';
 import type { NodeFacts } from './membership.js';
 import { shortHash } from './names.js';
@@ -12,13 +13,14 @@ export const SET_LABEL = 'edgegroups.dev/set';
 const ORIGIN_ANNOTATION = 'edgegroups.dev/from-set';
 const HASH_LENGTH = 6;
 
-interface Origin {
-  value?: string;
-  labels?: string[];
-  annotations?: string[];
-  spec?: string[];
-  overrides?: string[];
-}
+const keys = z.array(z.string()).optional();
+const origin = z.object({
+  value: z.string().optional(),
+  labels: keys,
+  annotations: keys,
+  spec: keys,
+  overrides: keys,
+});
 
 /** A value that had to be altered gets a hash, so that a name never depends on which other values exist. */
 export function groupNameFor({ spec: { namePrefix = '' } }: NodeGroupSet, value: string): string {
@@ -44,9 +46,9 @@ export function valuesAmong({ spec }: NodeGroupSet, nodes: Iterable<NodeFacts>):
   return values;
 }
 
-function originOf(group: NodeGroup | undefined): Origin {
+function originOf(group: NodeGroup | undefined): z.output<typeof origin> {
   try {
-    return { ...(JSON.parse(labelOf(group?.metadata.annotations, ORIGIN_ANNOTATION) ?? '{}') as Origin) };
+    return origin.parse(JSON.parse(labelOf(group?.metadata.annotations, ORIGIN_ANNOTATION) ?? '{}'));
   } catch {
     // Spoilt by hand: the group then counts as somebody else's, and the set reports the clash.
     return {};

@@ -152,6 +152,7 @@ test.serial('pods on a node that has moved keep running, and describe says what 
   const before = await runningPods(lab.host, 'store-1--default');
   await addNode(lab.host, 'n1b', { store: '1', country: 'china' });
   await deploy('huge', 'store-1', { cpu: '64' });
+  await eventually('its Deployment', () => deployed('store-1', 'huge'));
   await labelNode(lab.host, 'n1', { store: null });
   await settlesTo(t, async () => (await lab.karmada.read(`${GROUPS}/store-1`)).status.strayPods, 1);
   t.deepEqual(await runningPods(lab.host, 'store-1--default'), before);

@@ -1,0 +1,63 @@
+import test from 'ava';
+import fc from 'fast-check';
+import { parseNodeGroupSet } from '../../src/groups/node-group-set.js';
+import { parseNodeGroup } from '../../src/groups/node-group.js';
+import { groupNameFor, memberFor, valueOfMember, valuesAmong } from '../../src/groups/set-members.js';
+
+const setWith = (spec = {}) =>
+  parseNodeGroupSet({
+    metadata: { name: 's', uid: 'u' },
+    spec: { cluster: 'edge', byLabel: 'site', ...spec },
+  });
+
+test('names stay as they are stored', (t) => {
+  t.deepEqual(
+    ['17', 'Store_17', 'a--b', ''].map((value) => groupNameFor(setWith({ namePrefix: 's-' }), value)),
+    ['s-17', 's-store-17-2be259', 's-a-b-90827a', 's-e3b0c4'],
+  );
+});
+
+test('any label values give valid groups with distinct names, which a second pass leaves alone', (t) => {
+  const value = fc.stringMatching(/^([aA0]([-_.aA]{0,61}[aA0])?)?$/, { size: 'max' });
+  const property = fc.property(
+    fc.uniqueArray(value),
+    fc.constantFrom('', 's-', 'x'.repeat(32)),
+    (values, namePrefix) => {
+      const set = setWith({ namePrefix, template: { spec: { overrides: [{ name: 'o', overriders: {} }] } } });
+      const groups = values.map((it) => parseNodeGroup(memberFor(set, it)));
+      t.is(new Set(groups.map(({ metadata }) => metadata.name)).size, values.length);
+      t.deepEqual(
+        groups.map((group) => valueOfMember(set, group)),
+        values,
+      );
+      t.deepEqual(
+        groups.map((group, i) => memberFor(set, values[i], group)),
+        groups,
+      );
+    },
+  );
+  fc.assert(property, { seed: 17, numRuns: 100 });
+});
+
+test('only selected nodes give a value', (t) => {
+  const set = setWith({ byLabel: 'constructor', nodeSelector: { matchLabels: { edge: 'yes' } } });
+  const nodes = [{ edge: 'yes', constructor: 'a' }, { constructor: 'b' }, { edge: 'yes' }].map((labels) => ({
+    name: 'n',
+    labels,
+  }));
+  t.deepEqual([...valuesAmong(set, nodes as never)], ['a']);
+});
+
+test("a copy, or a group with a spoilt annotation, is not the set's", (t) => {
+  const set = setWith();
+  const { metadata, spec } = memberFor(set, 'a');
+  t.is(valueOfMember(set, { metadata: { ...metadata, name: 'copy' }, spec }), undefined);
+  for (const text of ['{', 'null', '{"value":1}', '{"value":"a","labels":1}'])
+    t.is(
+      valueOfMember(set, {
+        metadata: { ...metadata, annotations: { 'edgegroups.dev/from-set': text } },
+        spec,
+      }),
+      undefined,
+    );
+});
