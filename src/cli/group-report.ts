@@ -3,7 +3,7 @@ import { conditionOf, firstFew } from '../groups/conditions.js';
 import { ownerOfNamespace } from '../groups/names.js';
 import type { NodeGroup } from '../groups/node-group.js';
 import { originOfPolicy, type OverridePolicy } from '../groups/override-policies.js';
-import { editsOf, fieldOf } from '../groups/override-edits.js';
+import { editsOf, fieldOf, shapeOf } from '../groups/override-edits.js';
 import { includesKind, WORKLOAD_KINDS } from '../groups/overrides.js';
 import { isNodeReady } from '../groups/residents.js';
 import type { KubeEvent } from '../controller/events.js';
@@ -239,7 +239,7 @@ export function reportOn(facts: GroupFacts): GroupReport {
     overrides: policies.toReversed().map((policy) => {
       const kinds = policy.spec.resourceSelectors.map(({ kind }) => kind);
       const edits = policy.spec.overrideRules.flatMap(({ overriders }) =>
-        editsOf(overriders, kinds[0] ?? ''),
+        editsOf(overriders, shapeOf({ kind: kinds[0] ?? '' })),
       );
       return { ...originOfPolicy(policy), kinds, sets: [...new Set(edits.map(fieldOf))] };
     }),

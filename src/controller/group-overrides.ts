@@ -2,7 +2,12 @@ import { conditionOf, firstFew, type Verdict } from '../groups/conditions.js';
 import { labelsOfGroup } from '../groups/group-cluster.js';
 import { GROUP_LABEL } from '../groups/names.js';
 import type { NodeGroup } from '../groups/node-group.js';
-import { compileOverrides, originOfPolicy, OVERRIDE_POLICIES } from '../groups/override-policies.js';
+import {
+  compileOverrides,
+  originOfPolicy,
+  OVERRIDE_POLICIES,
+  type OverridePolicy,
+} from '../groups/override-policies.js';
 import type { Kind } from '../groups/override-schema.js';
 import { distinctKinds, includesKind, resolveOverrides, titleOf, type InForce } from '../groups/overrides.js';
 import { hasCode } from '../kube/errors.js';
@@ -27,20 +32,26 @@ function outcome(reason: string, message: string, blockedKinds: Kind[] = []): Ov
   };
 }
 
+function readPolicies({ karmada }: Term, group: string): Promise<OverridePolicy[]> {
+  return karmada.list(OVERRIDE_POLICIES, { labelSelector: `${GROUP_LABEL}=${group}` });
+}
+
 /** The winners are written first and the obsolete removed last, so no field is ever without its override. */
 async function writePolicies(term: Term, group: NodeGroup, inForce: InForce[]): Promise<void> {
   const { name } = group.metadata;
   const wanted = compileOverrides(name, inForce).reverse();
-  const obsolete = term
-    .policiesOfGroup(name)
-    .filter((it) => !wanted.some(({ metadata }) => metadata.name === it.metadata.name));
-  let wrote = obsolete.length > 0;
+  // Before a Cluster is made, a cache that still shows a former group's policies must not be believed.
+  const isBirth = wanted.length > 0 && !term.fleet.clusters.get(name);
+  const stored = isBirth ? await readPolicies(term, name) : term.policiesOfGroup(name);
+  const obsolete = new Map(stored.map((policy) => [policy.metadata.name, policy]));
+  let wrote = false;
   for (const { metadata, spec } of wanted) {
     const policy = { metadata: { ...metadata, labels: labelsOfGroup(group) }, spec };
-    if (await put(term.karmada, OVERRIDE_POLICIES, policy, term.policies.get(metadata.name))) wrote = true;
+    if (await put(term.karmada, OVERRIDE_POLICIES, policy, obsolete.get(metadata.name))) wrote = true;
+    obsolete.delete(metadata.name);
   }
-  for (const policy of obsolete) await removeManaged(term.karmada, OVERRIDE_POLICIES, policy);
-  if (!wrote) return;
+  for (const policy of obsolete.values()) await removeManaged(term.karmada, OVERRIDE_POLICIES, policy);
+  if (!wrote && obsolete.size === 0) return;
   term.policiesWrittenAt.set(name, performance.now());
   await record(term, group, { type: 'Normal', reason: 'OverridesChanged', message: summarise(inForce) });
 }
@@ -94,8 +105,6 @@ export async function syncOverrides(
 
 /** Asks the API server: the cache may lack what was made a moment ago. */
 export async function removePolicies(term: Term, group: string): Promise<void> {
-  for (const policy of await term.karmada.list(OVERRIDE_POLICIES, {
-    labelSelector: `${GROUP_LABEL}=${group}`,
-  }))
+  for (const policy of await readPolicies(term, group))
     await removeManaged(term.karmada, OVERRIDE_POLICIES, policy);
 }

@@ -13,6 +13,8 @@ import { ready } from './group-status.js';
 import type { Term } from './term.js';
 import { isCrdLeaving, setFinalizer } from './writes.js';
 
+const RETRY_MS = 1000;
+
 /** By label value. */
 function membersOf(term: Term, set: NodeGroupSet): Map<string, NodeGroup> {
   const members = new Map<string, NodeGroup>();
@@ -45,7 +47,7 @@ async function syncMember(
     await (group ? karmada.update(NODE_GROUPS, wanted) : karmada.create(NODE_GROUPS, wanted));
   } catch (error) {
     // Another write came first. That must not hold up the other groups.
-    if (hasCode(error, 404, 409)) term.queues.set.add(set.metadata.name);
+    if (hasCode(error, 404, 409)) term.queues.set.addAfter(set.metadata.name, RETRY_MS);
     else if (hasCode(error, 400, 403, 422))
       return { reason: 'Refused', message: `${subject}: ${error.message}` };
     else throw error;

@@ -2,7 +2,7 @@ import { GROUP_FINALIZER, hasFinalizer } from '../groups/finalizers.js';
 import type { Fleet } from '../groups/fleet.js';
 import { GROUP_LABEL } from '../groups/names.js';
 import type { NodeGroup } from '../groups/node-group.js';
-import { OVERRIDE_POLICIES, type OverridePolicy } from '../groups/override-policies.js';
+import { originOfPolicy, OVERRIDE_POLICIES, type OverridePolicy } from '../groups/override-policies.js';
 import type { Client } from '../kube/client.js';
 import { Informer, withoutManagedFields } from '../kube/informer.js';
 import { SECRETS, SERVICES } from '../kube/resources.js';
@@ -41,6 +41,8 @@ export class Term {
   readonly policies: Informer<OverridePolicy, OverridePolicy>;
   readonly groupsOfHost: (host: string) => NodeGroup[];
   readonly policiesOfGroup: (group: string) => OverridePolicy[];
+  /** The policies, in whichever group, that come from this group's overrides. */
+  readonly policiesFrom: (source: string) => OverridePolicy[];
   /** By group, as performance.now(). */
   readonly statusWrittenAt = new Map<string, number>();
   readonly policiesWrittenAt = new Map<string, number>();
@@ -63,6 +65,7 @@ export class Term {
       ...options,
       labelSelector: GROUP_LABEL,
     });
+    this.policiesFrom = indexBy(this.policies, (policy) => originOfPolicy(policy).source, signal);
     this.groupsOfHost = indexBy(fleet.groups, ({ spec }) => spec.cluster, signal);
     this.policiesOfGroup = indexBy(
       this.policies,

@@ -4,9 +4,10 @@ import { isDeepStrictEqual } from 'node:util';
 import { conditionOf } from '../groups/conditions.js';
 import { GROUP_FINALIZER, hasFinalizer, isTerminating } from '../groups/finalizers.js';
 import { GROUP_LABEL, groupsInLabels } from '../groups/names.js';
+import type { NodeGroupSet } from '../groups/node-group-set.js';
 import type { NodeGroup } from '../groups/node-group.js';
 import { hasHardOverride } from '../groups/overrides.js';
-import { SET_LABEL } from '../groups/set-members.js';
+import { SET_LABEL, valuesAmong } from '../groups/set-members.js';
 import { labelOf } from '../kube/selectors.js';
 import type { Cluster, KubeObject } from '../kube/types.js';
 import { pause } from '../kube/waiting.js';
@@ -19,7 +20,8 @@ const POLL_MS = 1000;
 // Looking at every group's room takes longer in a large fleet, so it is done less often there.
 const POLL_MS_PER_GROUP = 10;
 // A set's pass covers all its groups, so their changes are gathered first.
-const SET_DELAY_MS = 500;
+const SET_DELAY_MS = 300;
+const SET_DELAY_MS_PER_GROUP = 2;
 
 function differ<T>(previous: T | undefined, current: T | undefined, part: (it: T) => unknown): boolean {
   return !isDeepStrictEqual(previous && part(previous), current && part(current));
@@ -30,29 +32,31 @@ function intentOf({ metadata: { resourceVersion, ...metadata }, spec }: NodeGrou
   return { metadata, spec };
 }
 
-function queueSets({ fleet, queues }: Term, host: string, ms = 0): void {
-  for (const set of fleet.sets.values())
-    if (set.spec.cluster === host) queues.set.addAfter(set.metadata.name, ms);
+function queueSetSoon({ fleet, queues }: Term, name: string): void {
+  queues.set.addAfter(name, SET_DELAY_MS + fleet.groups.size * SET_DELAY_MS_PER_GROUP);
+}
+
+function setsOf({ fleet }: Term, host: string): NodeGroupSet[] {
+  return [...fleet.sets.values()].filter(({ spec }) => spec.cluster === host);
 }
 
 function queueAllOf(term: Term, host: string): void {
   for (const { metadata } of term.groupsOfHost(host)) term.queues.group.add(metadata.name);
-  queueSets(term, host);
+  for (const { metadata } of setsOf(term, host)) term.queues.set.add(metadata.name);
 }
 
 function queueLabels({ queues }: Term, view: HostView, group: string): void {
   for (const node of mislabelledNodes(view, group)) queues.node.add(`${view.host.name}/${node}`);
 }
 
-/** The groups whose overrides can depend on this one. One with no nodes may be keeping its hard ones. */
-function queueDependents(term: Term, { membership, host }: HostView, name: string, isHard: boolean): void {
+/** The groups whose overrides can depend on this one. Those that have its policies may have no nodes. */
+function queueDependents(term: Term, { membership }: HostView, name: string, isHard: boolean): void {
   const { group: queue } = term.queues;
   for (const descendant of membership.descendantsOf(name)) queue.add(descendant);
   if (!isHard) return;
   for (const node of membership.nodesOf(name))
     for (const other of membership.groupsOf(node)) queue.add(other);
-  for (const { metadata } of term.groupsOfHost(host.name))
-    if (membership.nodesOf(metadata.name).size === 0) queue.add(metadata.name);
+  for (const { metadata } of term.policiesFrom(name)) queue.add(labelOf(metadata.labels, GROUP_LABEL) ?? '');
 }
 
 function onGroup(
@@ -67,7 +71,7 @@ function onGroup(
   if (!isNews && !differ(previous, current, (it) => conditionOf(it, 'Ready')?.status)) return;
   for (const { metadata, spec } of [previous, current].filter((it) => it !== undefined)) {
     const set = labelOf(metadata.labels, SET_LABEL);
-    if (set !== undefined) queues.set.addAfter(set, SET_DELAY_MS);
+    if (set !== undefined) queueSetSoon(term, set);
     const view = term.viewOf(spec.cluster);
     if (view && isNews) {
       queueLabels(term, view, name);
@@ -81,10 +85,9 @@ function onGroup(
   if (!current) queueClashingSets(term);
 }
 
-function queueClashingSets({ fleet, queues }: Term): void {
-  for (const set of fleet.sets.values())
-    if (conditionOf(set, 'Ready')?.reason === 'NameClash')
-      queues.set.addAfter(set.metadata.name, SET_DELAY_MS);
+function queueClashingSets(term: Term): void {
+  for (const set of term.fleet.sets.values())
+    if (conditionOf(set, 'Ready')?.reason === 'NameClash') queueSetSoon(term, set.metadata.name);
 }
 
 function onCluster(
@@ -119,8 +122,9 @@ function followHost(term: Term, view: HostView): void {
     onNode(name);
     // A group that this node has left may be waiting for its label to go.
     for (const group of groupsInLabels(previous?.labels)) queues.group.add(group);
-    if (differ(previous, current, ({ labels, annotations }) => [labels, annotations]))
-      queueSets(term, host, SET_DELAY_MS);
+    for (const set of setsOf(term, host))
+      if (differ(previous, current, (node) => valuesAmong(set, [node])))
+        queueSetSoon(term, set.metadata.name);
   });
   const signal = AbortSignal.any([term.signal, view.host.signal]);
   signal.addEventListener('abort', () => view.removeAllListeners());
@@ -162,7 +166,8 @@ export function startTriggers(term: Term): void {
   fleet.groups.onChange((previous, current, name) => onGroup(term, previous, current, name), signal);
   fleet.clusters.onChange((previous, current, name) => onCluster(term, previous, current, name), signal);
   fleet.sets.onChange((previous, current, name) => {
-    queues.set.addAfter(name, differ(previous, current, (it) => it.metadata.generation) ? 0 : SET_DELAY_MS);
+    if (differ(previous, current, (it) => it.metadata.generation)) queues.set.add(name);
+    else queueSetSoon(term, name);
     for (const set of [previous, current]) if (set) queues.host.add(set.spec.cluster);
   }, signal);
   term.policies.onChange((previous, current) => queueOwner(current ?? previous));

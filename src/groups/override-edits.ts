@@ -1,6 +1,6 @@
 // Karmada has seven kinds of overrider, and several can reach one field. Here each becomes edits of paths.
 import { isDeepStrictEqual } from 'node:util';
-import type { Overriders } from './override-schema.js';
+import type { Kind, Overriders } from './override-schema.js';
 
 export interface Edit {
   /** In a path, "*" stands for every container, and a segment that starts with "#" for a part of a value. */
@@ -10,6 +10,11 @@ export interface Edit {
   /** What it changes: a field or key, a part of an image, or a word of a command line. */
   of: 'field' | 'image' | 'word';
 }
+
+/** Where Karmada looks for an object's containers. */
+export type Shape = 'pod' | 'template';
+
+export const shapeOf = ({ kind }: Pick<Kind, 'kind'>): Shape => (kind === 'Pod' ? 'pod' : 'template');
 
 type Keep = (edit: Edit) => boolean;
 
@@ -26,9 +31,9 @@ function flagsIn(words: string[]): string[][] {
   return flags;
 }
 
-/** The overriders, less the edits that `keep` turns down, as they would act on an object of the named kind. */
-export function filterEdits(overriders: Overriders, kind: string, keep: Keep): Overriders {
-  const containers = segmentsOf(kind === 'Pod' ? '/spec/containers' : '/spec/template/spec/containers');
+/** The overriders, less the edits that `keep` turns down, as they would act on an object of this shape. */
+export function filterEdits(overriders: Overriders, shape: Shape, keep: Keep): Overriders {
+  const containers = segmentsOf(shape === 'pod' ? '/spec/containers' : '/spec/template/spec/containers');
   const words = (field: string, list: Overriders['argsOverrider']): typeof list =>
     list?.map((it) => {
       const kept = flagsIn(it.value ?? []).filter((flag) => {
@@ -68,9 +73,15 @@ export function filterEdits(overriders: Overriders, kind: string, keep: Keep): O
   );
 }
 
-export function editsOf(overriders: Overriders, kind: string): Edit[] {
+// Every override is compared with every other, for each of its kinds.
+const known = new WeakMap<Overriders, Partial<Record<Shape, Edit[]>>>();
+
+export function editsOf(overriders: Overriders, shape: Shape): Edit[] {
+  const byShape = known.get(overriders) ?? {};
+  if (byShape[shape]) return byShape[shape];
   const edits: Edit[] = [];
-  filterEdits(overriders, kind, (edit) => edits.push(edit) > 0);
+  filterEdits(overriders, shape, (edit) => edits.push(edit) > 0);
+  known.set(overriders, { ...byShape, [shape]: edits });
   return edits;
 }
 
@@ -79,8 +90,10 @@ function contains(outer: string[], inner: string[]): boolean {
 }
 
 function overlap(a: string[], b: string[]): boolean {
-  const [short, long] = a.length <= b.length ? [a, b] : [b, a];
-  return short.every((it, i) => it === long[i] || it === '*' || long[i] === '*');
+  // From the end, where paths mostly differ.
+  for (let i = Math.min(a.length, b.length) - 1; i >= 0; i--)
+    if (a[i] !== b[i] && a[i] !== '*' && b[i] !== '*') return false;
+  return true;
 }
 
 function setSame(a: Edit, b: Edit): boolean {
@@ -92,21 +105,23 @@ function setSame(a: Edit, b: Edit): boolean {
 
 /** Whether the result would depend on which of the two comes first. Appends to one list combine. */
 export function clash(a: Edit, b: Edit): boolean {
+  if (!overlap(a.path, b.path)) return false;
   const bothAppend = a.path.at(-1) === '-' && b.path.at(-1) === '-' && a.path.length === b.path.length;
-  return overlap(a.path, b.path) && !bothAppend && !setSame(a, b);
+  return !bothAppend && !setSame(a, b);
 }
 
-/** Whether an edit has to go for a later one to win. Mostly it can stay, and is simply overwritten. */
-export function obstructs(earlier: Edit, later: Edit): boolean {
-  if (earlier.of !== later.of) return false;
-  switch (later.of) {
+/** Whether an edit has to go for those of later overrides to win. Mostly it can stay, and is simply overwritten. */
+export function obstructs(edit: Edit, later: Edit[][]): boolean {
+  const any = (test: (other: Edit) => boolean): boolean =>
+    later.some((edits) => edits.some((other) => other.of === edit.of && test(other)));
+  switch (edit.of) {
     case 'image':
-      return later.operator === 'add' && contains(later.path, earlier.path);
+      return any((other) => other.operator === 'add' && contains(other.path, edit.path));
     case 'word':
-      return isDeepStrictEqual(earlier, later);
+      return any((other) => overlap(edit.path, other.path) && isDeepStrictEqual(edit, other));
     case 'field':
       // What has been removed can be neither replaced nor removed again, and nothing can be put inside it.
-      return earlier.operator === 'remove' && contains(earlier.path, later.path);
+      return edit.operator === 'remove' && any((other) => contains(edit.path, other.path));
   }
 }
 

@@ -4,7 +4,7 @@ import { resource } from '../kube/resources.js';
 import { labelOf } from '../kube/selectors.js';
 import type { KubeObject } from '../kube/types.js';
 import { shortHash } from './names.js';
-import { editsOf, filterEdits, obstructs } from './override-edits.js';
+import { editsOf, filterEdits, obstructs, shapeOf } from './override-edits.js';
 import type { Kind, Overriders } from './override-schema.js';
 import { includesKind, kindKey, titleOf, type InForce } from './overrides.js';
 
@@ -41,14 +41,11 @@ function sortable(priority: number): string {
 function variantsOf(override: InForce, later: InForce[]): { kinds: Kind[]; overriders: Overriders }[] {
   const variants = new Map<string, { kinds: Kind[]; overriders: Overriders }>();
   for (const kind of override.kinds) {
-    const winners = later.flatMap((it) =>
-      includesKind(it.kinds, kind) ? editsOf(it.overriders, kind.kind) : [],
-    );
-    const overriders = filterEdits(
-      override.overriders,
-      kind.kind,
-      (edit) => !winners.some((it) => obstructs(edit, it)),
-    );
+    const shape = shapeOf(kind);
+    const winners = later
+      .filter((it) => includesKind(it.kinds, kind))
+      .map((it) => editsOf(it.overriders, shape));
+    const overriders = filterEdits(override.overriders, shape, (edit) => !obstructs(edit, winners));
     const key = stringifyJson(overriders);
     variants.set(key, { kinds: [...(variants.get(key)?.kinds ?? []), kind], overriders });
   }

@@ -1,7 +1,7 @@
 // Which overrides are in force in a group, and whether they have one right answer.
 import type { Membership } from './membership.js';
 import type { NodeGroup } from './node-group.js';
-import { clash, editsOf, fieldOf } from './override-edits.js';
+import { clash, editsOf, fieldOf, shapeOf } from './override-edits.js';
 import type { Kind, Override } from './override-schema.js';
 
 export const WORKLOAD_KINDS: Kind[] = [
@@ -42,7 +42,7 @@ export const kindKey = ({ apiVersion, kind }: Kind): string => `${apiVersion}/${
 export const titleOf = ({ source, name }: InForce): string => `${source}/${name}`;
 
 export function includesKind(kinds: readonly Kind[], wanted: Kind): boolean {
-  return kinds.some((kind) => kindKey(kind) === kindKey(wanted));
+  return kinds.some(({ apiVersion, kind }) => kind === wanted.kind && apiVersion === wanted.apiVersion);
 }
 
 export function distinctKinds(kinds: Kind[]): Kind[] {
@@ -72,10 +72,11 @@ function coverOf(group: string, surroundings: Surroundings): Map<string, number>
 }
 
 function conflictBetween(a: InForce, b: InForce): OverrideProblem[] {
-  const found = a.kinds.flatMap((kind) => {
-    const others = includesKind(b.kinds, kind) ? editsOf(b.overriders, kind.kind) : [];
-    const edit = editsOf(a.overriders, kind.kind).find((it) => others.some((other) => clash(it, other)));
-    return edit ? [{ kind, edit }] : [];
+  const shared = a.kinds.filter((kind) => includesKind(b.kinds, kind));
+  const found = [...new Set(shared.map(shapeOf))].flatMap((shape) => {
+    const others = editsOf(b.overriders, shape);
+    const edit = editsOf(a.overriders, shape).find((it) => others.some((other) => clash(it, other)));
+    return edit ? shared.filter((kind) => shapeOf(kind) === shape).map((kind) => ({ kind, edit })) : [];
   });
   if (!found[0]) return [];
   const message = `the overrides ${titleOf(a)} and ${titleOf(b)} both have priority ${a.priority} and set ${fieldOf(found[0].edit)} differently`;

@@ -60,7 +60,7 @@ async function runAgentOf(group: string) {
 }
 
 test.before(async () => {
-  lab = await Lab.withKarmada({ ...BRISK, host: { controllers: false, scheduler: false } });
+  lab = await Lab.withKarmada({ ...BRISK, host: { controllers: 'serviceaccount-token', scheduler: false } });
   remote = await ControlPlane.start(lab.sandbox, 'remote', { controllers: true, scheduler: true });
   playKubelets(remote, (pod) =>
     pod.metadata.namespace === 'karmada-system' ? undefined : runningStatus(pod),
