@@ -1,5 +1,11 @@
-import { Server } from '@grpc/grpc-js';
+import type { Server } from '@grpc/grpc-js';
 import type { SummaryOf } from '../capacity/summary.js';
+import { loadRules } from '../estimator/files/rules.js';
+import { followFleet } from '../estimator/live-world.js';
+import { Reporter } from '../estimator/reporter.js';
+import { createEstimator } from '../estimator/server.js';
+import { liveTemplates } from '../estimator/template-reader.js';
+import { formatObject } from '../estimator/wire.js';
 import type { Fleet } from '../groups/fleet.js';
 import type { Signals } from '../kube/signals.js';
 
@@ -10,14 +16,22 @@ export interface EstimatorSettings extends Signals {
 }
 
 /** Loads what must be read from files, so that the returned function can attach to a fleet in one turn. */
-export function prepareLiveEstimator(
+export async function prepareLiveEstimator(
   settings: EstimatorSettings,
 ): Promise<(fleet: Fleet) => { server: Server; summaryOf: SummaryOf }> {
-  settings.log.warn('the estimator is not built yet');
-  return Promise.resolve(() => ({ server: new Server(), summaryOf: () => undefined }));
+  const rules = await loadRules(settings.rule);
+  const reporter = new Reporter(settings);
+  return (fleet) => {
+    const { placeOf, summaryOf } = followFleet(fleet);
+    const templateOf = liveTemplates(fleet.karmada, (error, workload) =>
+      reporter.templateFailed(formatObject(workload), error),
+    );
+    return { server: createEstimator({ placeOf, templateOf }, rules, reporter), summaryOf };
+  };
 }
 
-export function snapshotEstimator(file: string, settings: EstimatorSettings): Promise<Server> {
-  settings.log.warn({ file }, 'the estimator is not built yet');
-  return Promise.resolve(new Server());
+export async function snapshotEstimator(file: string, settings: EstimatorSettings): Promise<Server> {
+  const rules = await loadRules(settings.rule);
+  const { loadSnapshot } = await import('../estimator/files/snapshot.js');
+  return createEstimator(await loadSnapshot(file), rules, new Reporter(settings));
 }

@@ -65,3 +65,20 @@ export function addQuantities(a: Quantity, b: Quantity): Quantity {
 export function amountOf(resourceName: string, { nanos }: Quantity): number {
   return Number(divideUp(nanos, resourceName === 'cpu' ? NANO / 1000n : NANO));
 }
+
+const PLAIN = /^(\d{1,9})(m|[KMG]i)?$/;
+const THOUSANDTHS: Record<string, number> = {
+  '': 1e3,
+  m: 1,
+  Ki: 1024e3,
+  Mi: 1024 ** 2 * 1e3,
+  Gi: 1024 ** 3 * 1e3,
+};
+
+/** `amountOf` for a quantity's text. The usual spellings need no big integers. */
+export function parseAmount(resourceName: string, text: QuantityText): number {
+  const match = typeof text === 'string' && PLAIN.exec(text);
+  const thousandths = match ? Number(match[1]) * (THOUSANDTHS[match[2] ?? ''] ?? NaN) : NaN;
+  if (!Number.isSafeInteger(thousandths)) return amountOf(resourceName, parseQuantity(text));
+  return resourceName === 'cpu' ? thousandths : Math.ceil(thousandths / 1000);
+}

@@ -1,0 +1,129 @@
+// Turns a pod template into the pod that the scheduler would see, as the gateway and the host's API server do.
+import { hostNamespaceOf } from '../groups/names.js';
+import { podRequests } from '../kube/pod-requests.js';
+import { formatQuantity } from '../kube/quantity.js';
+import { labelOf } from '../kube/selectors.js';
+import type { Labels, PodSpec, Toleration } from '../kube/types.js';
+import { demandOf } from './amounts.js';
+import { WHOLE_HOST, type HostIndex } from './host-index.js';
+import { refusalByLimits, withDefaults } from './limit-ranges.js';
+import type { Replica } from './rule.js';
+import type { AffinityTerm } from './terms.js';
+import { TEMPLATE_HASH } from './workloads.js';
+
+/** A member cluster: a group, or with WHOLE_HOST its host. */
+export interface Place {
+  host: HostIndex;
+  group: string;
+  tolerations?: Toleration[] | undefined;
+}
+
+/** A workload's pod template, in Karmada's terms. */
+export interface Template {
+  kind?: string | undefined;
+  /** Empty if unknown, as is the name. */
+  namespace: string;
+  name: string;
+  labels: Labels;
+  spec: PodSpec;
+  /** See Replica. */
+  isSketch?: boolean | undefined;
+}
+
+const NAME_LABEL = 'kubernetes.io/metadata.name';
+
+export function namespaceIn({ group }: Place, namespace: string): string {
+  return group === WHOLE_HOST || namespace === '' ? namespace : hostNamespaceOf(group, namespace);
+}
+
+function termIn(place: Place, term: AffinityTerm): AffinityTerm {
+  const rename = (name: string): string => (name === 'kube-system' ? name : namespaceIn(place, name));
+  const { matchLabels = {}, matchExpressions = [] } = term.namespaceSelector ?? {};
+  const named = labelOf(matchLabels, NAME_LABEL);
+  return {
+    ...term,
+    namespaces: term.namespaces?.map((name) => namespaceIn(place, name)),
+    namespaceSelector: term.namespaceSelector && {
+      matchLabels: named === undefined ? matchLabels : { ...matchLabels, [NAME_LABEL]: rename(named) },
+      matchExpressions: matchExpressions.map((it) =>
+        it.key === NAME_LABEL ? { ...it, values: it.values?.map(rename) } : it,
+      ),
+    },
+  };
+}
+
+function pinned(place: Place, given: PodSpec): PodSpec {
+  let spec = given;
+  if (place.tolerations?.length)
+    spec = { ...spec, tolerations: [...(spec.tolerations ?? []), ...place.tolerations] };
+  for (const side of ['podAffinity', 'podAntiAffinity'] as const) {
+    const terms = spec.affinity?.[side]?.requiredDuringSchedulingIgnoredDuringExecution;
+    if (!terms) continue;
+    const renamed = { requiredDuringSchedulingIgnoredDuringExecution: terms.map((it) => termIn(place, it)) };
+    spec = { ...spec, affinity: { ...spec.affinity, [side]: renamed } };
+  }
+  return spec;
+}
+
+/** The API server derives a pod's own requests from its limits before a LimitRange has its say. */
+function withPodRequests(spec: PodSpec): PodSpec {
+  if (!spec.resources?.limits) return spec;
+  const derived = [...podRequests({ ...spec, overhead: undefined })]
+    .filter(([name]) => name === 'cpu' || name === 'memory' || name.startsWith('hugepages-'))
+    .map(([name, quantity]): [string, string] => [name, formatQuantity(quantity)]);
+  return { ...spec, resources: { ...spec.resources, requests: Object.fromEntries(derived) } };
+}
+
+function withRuntimeClass({ policies }: HostIndex, spec: PodSpec): PodSpec | string {
+  const name = spec.runtimeClassName;
+  if (!name) return spec;
+  const runtime = policies.runtimeClasses.get(name);
+  if (!runtime) return `the host has no RuntimeClass ${name}`;
+  const { nodeSelector = {}, tolerations = [] } = runtime.scheduling ?? {};
+  if (
+    Object.entries(nodeSelector).some(([key, value]) => (labelOf(spec.nodeSelector, key) ?? value) !== value)
+  )
+    return `the nodeSelector conflicts with that of the RuntimeClass ${name}`;
+  return {
+    ...spec,
+    overhead: runtime.overhead?.podFixed,
+    nodeSelector: { ...spec.nodeSelector, ...nodeSelector },
+    tolerations: [...(spec.tolerations ?? []), ...tolerations],
+  };
+}
+
+/** Controllers label pods with their template's revision, which matchLabelKeys can name. */
+function labelsOf(host: HostIndex, namespace: string, { kind, name, labels, spec }: Template): Labels {
+  if (!spec.affinity && !spec.topologySpreadConstraints && kind !== 'Job') return labels;
+  if (kind === 'Job') return { 'job-name': name, 'batch.kubernetes.io/job-name': name, ...labels };
+  const key = kind === 'Deployment' ? TEMPLATE_HASH : kind === 'StatefulSet' && 'controller-revision-hash';
+  if (!key) return labels;
+  const running = host.currentReplicas(namespace, kind ?? '', name)[0];
+  return { ...labels, [key]: labelOf(running?.traits.labels, key) ?? 'new' };
+}
+
+export function admit(place: Place, template: Template): Replica {
+  const { host } = place;
+  const { isSketch } = template;
+  const namespace = namespaceIn(place, template.namespace);
+  let spec = withPodRequests(pinned(place, template.spec));
+  let refusal: string | undefined;
+  const ranges = host.policies.limitRanges.get(namespace);
+  if (ranges) {
+    const items = [...ranges].flatMap((it) => it.limits);
+    spec = withDefaults(spec, items);
+    // A request shows neither limits nor containers.
+    if (!isSketch) refusal = refusalByLimits(spec, items);
+  }
+  const withRuntime = withRuntimeClass(host, spec);
+  if (typeof withRuntime === 'string') refusal ??= withRuntime;
+  else spec = withRuntime;
+  return {
+    namespace,
+    labels: labelsOf(host, namespace, template),
+    spec,
+    demand: demandOf(spec),
+    isSketch,
+    refusal,
+  };
+}

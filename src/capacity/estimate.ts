@@ -1,0 +1,111 @@
+import { admit, namespaceIn, type Place, type Template } from './admission.js';
+import { pendingIn, promisedIn, type Component } from './arrivals.js';
+import { MOST_REPLICAS, type Limit } from './fit.js';
+import { roomInQuotas } from './quota.js';
+import type { Batch, Rule } from './rule.js';
+import { Squeeze } from './squeeze.js';
+import { Trial } from './trial.js';
+
+export interface Circumstances {
+  rules: readonly Rule[];
+  /** Workloads that Karmada has assigned here, whose pods may not exist yet. */
+  assumed?: readonly Component[][];
+  explain?: boolean;
+}
+
+export interface Estimate {
+  replicas: number;
+  /** Only if asked to explain. */
+  limits?: Limit[];
+}
+
+function tryOut<T>(place: Place, rules: readonly Rule[], work: (trial: Trial) => T): T {
+  const trial = new Trial(place.host, place.host.nodesOf(place.group), rules);
+  try {
+    return work(trial);
+  } finally {
+    trial.end();
+  }
+}
+
+/** How many more replicas the host would admit and its scheduler would bind. */
+export function estimateReplicas(
+  place: Place,
+  template: Template,
+  { rules, assumed = [], explain }: Circumstances,
+): Estimate {
+  const replica = admit(place, template);
+  if (replica.refusal !== undefined) return { replicas: 0, limits: [{ reason: replica.refusal }] };
+  const promised = promisedIn(place, assumed);
+  return tryOut(place, rules, (trial) => {
+    const displaced = trial.makeWay([...pendingIn(place), ...promised], replica);
+    const fit = trial.fit(replica, explain);
+    if (displaced > 0) fit.limitTotal('pending pods', fit.replicas() - displaced);
+    const { most, reason } = roomInQuotas(place.host, [{ replica, count: 1 }], promised);
+    fit.limitTotal(reason, most);
+    return { replicas: fit.replicas(), limits: explain ? fit.limits() : undefined };
+  });
+}
+
+/** The sets for which `target` finds room even if all their other pods come first, and go where it suffers most. */
+function setsFor(
+  trial: Trial,
+  target: Batch,
+  others: Batch[],
+  { most, displaced }: { most: number; displaced: number },
+): number {
+  const fit = trial.fit(target.replica);
+  const alone = Math.min(most, Math.floor((fit.replicas() - displaced) / target.count));
+  if (others.length === 0 || alone <= 0) return Math.max(0, alone);
+  const rivals = others.map(({ replica }) => ({ demand: replica.demand, room: trial.fit(replica).room }));
+  const squeeze = new Squeeze(
+    trial.host,
+    trial.set,
+    { demand: target.replica.demand, room: fit.room },
+    rivals,
+  );
+  for (let sets = 1; sets <= alone; sets++) {
+    for (const [rival, { count }] of others.entries()) {
+      for (let placed = 0; placed < count; placed++) if (squeeze.place(rival) === undefined) return sets - 1;
+    }
+    if (squeeze.room - displaced < sets * target.count) return sets - 1;
+  }
+  return alone;
+}
+
+/** How many more times all of the components, each with all of its replicas, would be bound. */
+export function estimateSets(
+  place: Place,
+  components: readonly Component[],
+  { rules, assumed = [] }: Circumstances,
+): number {
+  const wanted = components
+    .filter(({ replicas }) => replicas > 0)
+    .map(({ template, replicas }) => ({ replica: admit(place, template), count: replicas }));
+  if (wanted.some(({ replica }) => replica.refusal !== undefined)) return 0;
+  const promised = promisedIn(place, assumed);
+  const arrivals = [...pendingIn(place), ...promised];
+  let most = Math.min(MOST_REPLICAS, roomInQuotas(place.host, wanted, promised).most);
+  for (const target of wanted) {
+    most = tryOut(place, rules, (trial) => {
+      const displaced = trial.makeWay(arrivals, target.replica);
+      return setsFor(
+        trial,
+        target,
+        wanted.filter((it) => it !== target),
+        { most, displaced },
+      );
+    });
+  }
+  return most;
+}
+
+/** How many of a workload's current replicas the scheduler has found no node for since before `time`. */
+export function unschedulableReplicas(
+  place: Place,
+  { kind, namespace, name }: { kind: string; namespace: string; name: string },
+  time: number,
+): number {
+  const pods = place.host.currentReplicas(namespaceIn(place, namespace), kind, name);
+  return pods.filter(({ unschedulableSince = Infinity }) => unschedulableSince < time).length;
+}

@@ -1,0 +1,45 @@
+import { keyOf } from '../../kube/resources.js';
+import { labelOf } from '../../kube/selectors.js';
+import type { Labels } from '../../kube/types.js';
+import type { Fit } from '../fit.js';
+import { claimsOf } from '../pods.js';
+import type { Rule } from '../rule.js';
+import { keepSelected } from './node-affinity.js';
+
+const ZONE_LABELS = ['zone', 'region'].flatMap((name) => {
+  const current = `topology.kubernetes.io/${name}`;
+  return [current, `failure-domain.beta.kubernetes.io/${name}`].map((key) => ({ key, current }));
+});
+
+/** An older volume says where it is by labels. They bind only nodes that have such labels themselves. */
+function keepInZones(fit: Fit, reason: string, volumeLabels: Labels | undefined): void {
+  for (const { key, current } of ZONE_LABELS) {
+    const zones = labelOf(volumeLabels, key)?.split('__');
+    if (!zones) continue;
+    fit.limitNodes(reason, ({ labels }) => {
+      const isZoned = ZONE_LABELS.some((it) => labelOf(labels, it.key) !== undefined);
+      return !isZoned || zones.includes(labelOf(labels, key) ?? labelOf(labels, current) ?? '')
+        ? Infinity
+        : 0;
+    });
+  }
+}
+
+/** A claim that is missing or unbound limits nothing: Karmada may send it along with the workload. */
+export const volumes: Rule = {
+  name: 'volumes',
+  apply({ namespace, spec }, fit, { policies, claimUsers }) {
+    for (const name of claimsOf(spec)) {
+      const claim = policies.claims.get(name, namespace);
+      if (claim?.isForOnePod)
+        fit.limitTotal(
+          `the claim ${name} is ReadWriteOncePod`,
+          claimUsers.has(keyOf({ namespace, name })) ? 0 : 1,
+        );
+      const volume = claim?.volume === undefined ? undefined : policies.volumes.get(claim.volume);
+      const reason = `cannot reach the volume of the claim ${name}`;
+      if (volume?.nodeAffinity) keepSelected(fit, reason, volume.nodeAffinity);
+      keepInZones(fit, reason, volume?.labels);
+    }
+  },
+};

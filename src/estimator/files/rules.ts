@@ -1,0 +1,33 @@
+import { pathToFileURL } from 'node:url';
+import type { Rule } from '../../capacity/rule.js';
+import { BUILT_IN_RULES } from '../../capacity/rules/index.js';
+import { messageOf } from '../../kube/errors.js';
+
+async function loadRule(file: string): Promise<Rule> {
+  const loaded = (await import(pathToFileURL(file).href).catch((cause: unknown) => {
+    throw new Error(`${file}: ${messageOf(cause).split('\n')[0] ?? ''}`, { cause });
+  })) as { default?: Partial<Rule> };
+  const rule = loaded.default;
+  if (typeof rule?.name !== 'string' || typeof rule.apply !== 'function')
+    throw new Error(`${file}: the default export must be a rule: { name, apply(replica, fit, host) }`);
+  const { name, apply } = rule;
+  return {
+    name,
+    apply(...args) {
+      try {
+        // Its declared result is void, but a file can return anything.
+        const result = Reflect.apply(apply, rule, args) as unknown;
+        if (!(result instanceof Promise)) return;
+        result.catch(() => undefined);
+        throw new Error('apply must not be async');
+      } catch (cause) {
+        throw new Error(`the rule ${name} failed: ${messageOf(cause)}`, { cause });
+      }
+    },
+  };
+}
+
+/** The built-in rules, then those in an operator's files. */
+export async function loadRules(files: readonly string[]): Promise<Rule[]> {
+  return [...BUILT_IN_RULES, ...(await Promise.all(files.map(loadRule)))];
+}

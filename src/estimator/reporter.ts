@@ -1,0 +1,81 @@
+import { Counter, Histogram, exponentialBuckets } from 'prom-client';
+import { messageOf } from '../kube/errors.js';
+import type { Signals } from '../kube/signals.js';
+import { METHODS, type Method } from './wire.js';
+
+/** Why a call was answered with -1. */
+export const CAUSES = ['unknown_cluster', 'not_synced', 'stale', 'bad_request', 'internal'] as const;
+export type Cause = (typeof CAUSES)[number];
+
+export interface Failure {
+  cause: Cause;
+  cluster?: string | undefined;
+  object?: string | undefined;
+  error?: unknown;
+}
+
+// The scheduler asks about every cluster for every workload, so one fault would otherwise fill the log.
+const MOST_LINES_A_SECOND = 20;
+const MOST_LOGGED_LENGTH = 300;
+
+/** The estimator's metrics and log lines. */
+export class Reporter {
+  readonly #requests;
+  readonly #durations;
+  readonly #unanswered;
+  readonly #unreadTemplates;
+  #lines = { second: 0, count: 0 };
+
+  constructor(private readonly signals: Signals) {
+    const registers = [signals.registry];
+    this.#requests = new Counter({
+      name: 'karmada_scheduler_estimator_estimating_request_total',
+      help: 'Estimator calls. One that is answered with -1 counts as an error.',
+      labelNames: ['result', 'type'],
+      registers,
+    });
+    this.#durations = new Histogram({
+      name: 'karmada_scheduler_estimator_estimating_algorithm_duration_seconds',
+      help: 'Time from a request to its answer, the wait for its template included.',
+      labelNames: ['result', 'type', 'step'],
+      buckets: exponentialBuckets(0.000125, 2, 15),
+      registers,
+    });
+    this.#unanswered = new Counter({
+      name: 'edgegroups_estimator_unanswered_total',
+      help: 'Calls that were answered with -1, by cause.',
+      labelNames: ['cause'],
+      registers,
+    });
+    this.#unreadTemplates = new Counter({
+      name: 'edgegroups_estimator_template_failures_total',
+      help: 'Failed reads of a pod template from Karmada. The calls were answered from the request alone.',
+      registers,
+    });
+    for (const cause of CAUSES) this.#unanswered.inc({ cause }, 0);
+    for (const type of Object.keys(METHODS)) this.#requests.inc({ result: 'success', type }, 0);
+  }
+
+  answered(type: Method, startedAt: number, failure?: Failure): void {
+    const result = failure ? 'error' : 'success';
+    this.#requests.inc({ result, type });
+    this.#durations.observe({ result, type, step: 'Total' }, (performance.now() - startedAt) / 1000);
+    if (!failure) return;
+    this.#unanswered.inc({ cause: failure.cause });
+    this.#warn({ method: type, ...failure }, 'cannot estimate; answering -1');
+  }
+
+  templateFailed(object: string, error: unknown): void {
+    this.#unreadTemplates.inc();
+    this.#warn({ object, error }, 'cannot read the pod template; answering from the request alone');
+  }
+
+  #warn(fields: Record<string, unknown>, message: string): void {
+    const second = Math.floor(performance.now() / 1000);
+    if (this.#lines.second !== second) this.#lines = { second, count: 0 };
+    if (++this.#lines.count > MOST_LINES_A_SECOND) return;
+    const given = Object.entries(fields).filter(([, value]) => value !== undefined);
+    const cut = given.map(([name, value]) => [name, messageOf(value).slice(0, MOST_LOGGED_LENGTH)]);
+    this.signals.log.warn(Object.fromEntries(cut), message);
+  }
+}

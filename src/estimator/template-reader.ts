@@ -1,0 +1,55 @@
+import type { Template } from '../capacity/admission.js';
+import { templateOf, WORKLOAD_KINDS } from '../capacity/templates.js';
+import type { Client } from '../kube/client.js';
+import { formatObject, type WorkloadName } from './wire.js';
+
+/** A workload's template as it is no earlier than now, or undefined if there is none. Never rejects. */
+export type TemplateReader = (workload: WorkloadName) => Template | undefined | Promise<Template | undefined>;
+
+// A call waits for the read under way and then its own: together well within the scheduler's 3 s.
+const READ_TIMEOUT_MS = 1000;
+
+/**
+ * Reads templates from Karmada. A watch could lag behind the scheduler's, and so could a read that was
+ * already under way. So all the calls that arrive during one read share the next.
+ */
+export function liveTemplates(
+  karmada: Client,
+  onFailure: (error: unknown, workload: WorkloadName) => void,
+): TemplateReader {
+  const queues = new Map<string, ((template: Template | undefined) => void)[]>();
+
+  async function read(workload: WorkloadName): Promise<Template | undefined> {
+    const of = WORKLOAD_KINDS.get(workload.kind)?.resource;
+    const timeout = new AbortController();
+    const timer = setTimeout(() => timeout.abort(), READ_TIMEOUT_MS);
+    try {
+      const found = of && (await karmada.find(of, workload, timeout.signal));
+      return found && templateOf(found);
+    } catch (error) {
+      onFailure(error, workload);
+      return undefined;
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  async function serve(key: string, workload: WorkloadName): Promise<void> {
+    for (let callers; (callers = queues.get(key)?.splice(0))?.length;) {
+      const template = await read(workload);
+      for (const tell of callers) tell(template);
+    }
+    queues.delete(key);
+  }
+
+  return (workload) => {
+    if (!WORKLOAD_KINDS.has(workload.kind) || workload.namespace === '') return undefined;
+    const key = formatObject(workload);
+    if (!queues.has(key)) {
+      queues.set(key, []);
+      // The scheduler asks about every cluster at once: let the calls that have arrived join in.
+      setImmediate(() => void serve(key, workload));
+    }
+    return new Promise((resolve) => queues.get(key)?.push(resolve));
+  };
+}
