@@ -64,11 +64,12 @@ function setsFor(
     { demand: target.replica.demand, room: fit.room },
     rivals,
   );
+  const placeAll = ({ count }: Batch, rival: number): boolean => {
+    for (let placed = 0; placed < count; placed++) if (squeeze.place(rival) === undefined) return false;
+    return true;
+  };
   for (let sets = 1; sets <= alone; sets++) {
-    for (const [rival, { count }] of others.entries()) {
-      for (let placed = 0; placed < count; placed++) if (squeeze.place(rival) === undefined) return sets - 1;
-    }
-    if (squeeze.room - displaced < sets * target.count) return sets - 1;
+    if (!others.every(placeAll) || squeeze.room - displaced < sets * target.count) return sets - 1;
   }
   return alone;
 }

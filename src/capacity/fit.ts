@@ -48,7 +48,10 @@ export class Fit {
   /** Lets the nodes that share a value of this label take one replica between them. */
   onePerDomain(reason: string, key: string): void {
     const { ids, values } = this.set.label(key);
-    if (values.length > ids.length) return this.limitNodes(reason, () => 1);
+    if (values.length > ids.length) {
+      this.limitNodes(reason, () => 1);
+      return;
+    }
     const existing = new Float64Array(values.length).fill(-Infinity, 0, 1);
     this.limitDomains({ reason, ids, existing, slack: 1, lowest: 0, highest: 0 });
   }
@@ -79,8 +82,10 @@ export class Fit {
   divide(reason: string, freeBySlot: Float64Array, each: number): void {
     const { room } = this;
     const { slots } = this.set;
-    if (this.#reasons)
-      return this.limitNodes(reason, ({ slot }) => Math.floor((freeBySlot[slot] ?? 0) / each));
+    if (this.#reasons) {
+      this.limitNodes(reason, ({ slot }) => Math.floor((freeBySlot[slot] ?? 0) / each));
+      return;
+    }
     for (let i = 0; i < room.length; i++) {
       const free = freeBySlot[slots[i] ?? 0] ?? 0;
       if (free < (room[i] ?? 0) * each) room[i] = free > 0 ? free / each : 0;

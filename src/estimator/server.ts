@@ -54,10 +54,14 @@ function handlerOf(method: Method, world: World, rules: readonly Rule[], reporte
       cluster = request.cluster;
       question = read(request, workload);
     } catch (error) {
-      return end({ cause: 'bad_request', error });
+      end({ cause: 'bad_request', error });
+      return;
     }
     const place = world.placeOf(cluster);
-    if (typeof place === 'string') return end({ cause: place });
+    if (typeof place === 'string') {
+      end({ cause: place });
+      return;
+    }
 
     const answer = (template: Template | undefined): number | Failure => {
       try {

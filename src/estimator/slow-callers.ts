@@ -14,7 +14,7 @@ export class SlowCallers {
   readonly interceptor: ServerInterceptor = ({ path }, call) => {
     if (path.startsWith(this.pathPrefix)) this.#recent.add(call);
     // Unwrapped: a wrapper would add to the cost of every call.
-    return call as ServerInterceptingCall;
+    return call as unknown as ServerInterceptingCall;
   };
 
   /** Takes what grpc-js gives a handler, which holds the intercepted call. */

@@ -20,7 +20,10 @@ function keepTerm(fit: Fit, reason: string, { matchExpressions = [], matchFields
 
 /** Keeps the nodes that match any of the selector's terms. */
 export function keepSelected(fit: Fit, reason: string, { nodeSelectorTerms: terms }: NodeSelector): void {
-  if (terms.length === 1 && terms[0]) return keepTerm(fit, reason, terms[0]);
+  if (terms.length === 1 && terms[0]) {
+    keepTerm(fit, reason, terms[0]);
+    return;
+  }
   const matches = new Int32Array(fit.room.length);
   for (const term of terms) {
     const one = new Fit(fit.set);

@@ -32,12 +32,17 @@ class Reader {
 
   #open(value: unknown, piece: Piece): void {
     if (value === null || value === undefined) return;
-    if (Array.isArray(value) && value.every(isDocument))
-      return value.forEach((item) => this.#open(item, piece));
+    if (Array.isArray(value) && value.every(isDocument)) {
+      value.forEach((item) => this.#open(item, piece));
+      return;
+    }
     if (!isDocument(value)) throw new Error(`the document at line ${piece.line} is not a Kubernetes object`);
     const { kind, apiVersion, items } = value;
     if (typeof kind !== 'string') return void this.#kindless.push(value);
-    if (!kind.endsWith('List') || !('items' in value)) return this.take(value);
+    if (!kind.endsWith('List') || !('items' in value)) {
+      this.take(value);
+      return;
+    }
     this.#open(items, piece);
     if (kind === 'List') return;
     for (const item of this.#kindless.splice(0)) this.take({ apiVersion, ...item, kind: kind.slice(0, -4) });

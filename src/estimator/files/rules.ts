@@ -10,13 +10,13 @@ async function loadRule(file: string): Promise<Rule> {
   const rule = loaded.default;
   if (typeof rule?.name !== 'string' || typeof rule.apply !== 'function')
     throw new Error(`${file}: the default export must be a rule: { name, apply(replica, fit, host) }`);
-  const { name, apply } = rule;
+  // Its declared result is void, but a file can return anything.
+  const { name, apply } = rule as { name: string; apply: (...args: unknown[]) => unknown };
   return {
     name,
     apply(...args) {
       try {
-        // Its declared result is void, but a file can return anything.
-        const result = Reflect.apply(apply, rule, args) as unknown;
+        const result = apply.apply(rule, args);
         if (!(result instanceof Promise)) return;
         result.catch(() => undefined);
         throw new Error('apply must not be async');

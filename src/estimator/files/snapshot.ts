@@ -94,7 +94,10 @@ export async function loadSnapshot(file: string): Promise<Snapshot> {
   }
 
   await readDocuments(file, (document) => {
-    if (document.apiVersion === NODE_GROUPS.apiVersion) return takeGroup(document);
+    if (document.apiVersion === NODE_GROUPS.apiVersion) {
+      takeGroup(document);
+      return;
+    }
     const object = checked(document);
     if (!object) return;
     const { kind = '', metadata } = object;

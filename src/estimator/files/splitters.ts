@@ -56,7 +56,10 @@ export class YamlSplitter implements Splitter {
       // Directives such as %YAML belong to the document after them.
       if (!/^%/m.test(this.#document.text.slice(0, 1000))) this.#endDocument();
     } else if (this.#items) {
-      if (!/^[^\s#-]/.test(line)) return this.#takeItemLine(this.#items, line);
+      if (!/^[^\s#-]/.test(line)) {
+        this.#takeItemLine(this.#items, line);
+        return;
+      }
       this.#endItems();
     }
     this.#document.text += `${line}\n`;
