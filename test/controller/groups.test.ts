@@ -336,6 +336,21 @@ test.serial("a new host token reaches a group's Secret", async (t) => {
   await settlesTo(t, field('token'), token);
 });
 
+test.serial("a shard touches neither another's groups nor its Services", async (t) => {
+  await site('shard');
+  const other = await lab.startService({ name: 'other-shard', flags: { hosts: 'shard=other' } });
+  await eventually('a pass of the other shard', async () => {
+    const passes = await other.metric('edgegroups_controller_reconciles_total', { queue: 'service' });
+    return passes > 0 && !(await other.metric('edgegroups_controller_queue_depth'));
+  });
+  t.is(await other.metric('edgegroups_api_requests_total', { api: 'host' }), 0);
+  t.is(await other.metric('edgegroups_api_requests_total', { method: 'DELETE' }), 0);
+  await other.daemon.stop('SIGTERM');
+  t.notRegex(other.daemon.log(), /"group":/);
+  const { spec } = await lab.karmada.read(`${SERVICES}/karmada-scheduler-estimator-shard`);
+  t.is(spec.ports[0].targetPort, lab.service.ports.estimator);
+});
+
 test.serial('at rest nothing is written, by a new leader either', async (t) => {
   await addNode(lab.host, 'rest-1', { rest: 'rest' });
   await create(

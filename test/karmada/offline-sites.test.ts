@@ -50,12 +50,19 @@ test.serial("by default an offline site's workloads stay put, and resume without
     async () => (await items(lab.host, '/api/v1/namespaces/default/pods')).length === 0,
   );
   t.is(condition(await clusterOf('island'), 'Ready').status, 'True');
+  const late = deployment('default', 'late');
+  await lab.karmada.apply(late, policyFor(late, ['island']));
+  await eventually(
+    'Karmada to hold the new workload back',
+    async () => condition(await bindingOf('late'), 'Scheduled').status === 'False',
+  );
 
   await setNodeReady(lab.host, 'island-1', true);
+  await untilPods(lab.host, 'island--default', 1, 'app=late');
   await settlesTo(t, taintsOf('island'), []);
   await settlesTo(t, () => reasonOf(lab.karmada, `${GROUPS}/island`), 'Ready');
   t.deepEqual((await bindingOf('kiosk')).spec.clusters, [{ name: 'island', replicas: 2 }]);
-  t.deepEqual(await runningPods(lab.host, 'island--default'), before);
+  t.deepEqual(await runningPods(lab.host, 'island--default', 'app=kiosk'), before);
 });
 
 test.serial(
@@ -87,10 +94,22 @@ test.serial(
   'with the example policy, replicas move, the old copy goes, and the counts are right',
   async (t) => {
     t.truthy(await find(lab.host, deploymentPath('hangzhou--default', 'web')));
+    const local = deployment('default', 'local');
+    const clusterTolerations = [
+      { key: 'edgegroups.dev/failover', operator: 'Exists', effect: 'NoExecute', tolerationSeconds: 600 },
+    ];
+    await lab.karmada.apply(
+      local,
+      policyFor(local, [], undefined, {
+        placement: { clusterAffinity: { clusterNames: ['hangzhou'] }, clusterTolerations },
+      }),
+    );
+    const tolerant = await untilPods(lab.host, 'hangzhou--default', 1, 'app=local');
     await setNodeReady(lab.host, 'hangzhou-1', false);
     await untilPods(lab.host, 'beijing--default', 8);
     await settlesTo(t, () => find(lab.host, deploymentPath('hangzhou--default', 'web')), undefined);
     await settlesTo(t, web, '8/8 of 8');
+    t.deepEqual(await runningPods(lab.host, 'hangzhou--default', 'app=local'), tolerant);
     await setNodeReady(lab.host, 'hangzhou-1', true);
     await settlesTo(t, taintsOf('hangzhou'), []);
   },
