@@ -1,23 +1,5 @@
 # A Service that runs in beijing, and that hangzhou reaches as "derived-prices".
-apiVersion: policy.karmada.io/v1alpha1
-kind: ClusterPropagationPolicy
-metadata: { name: multicluster-crds }
-spec:
-  resourceSelectors:
-    - {
-        apiVersion: apiextensions.k8s.io/v1,
-        kind: CustomResourceDefinition,
-        name: serviceexports.multicluster.x-k8s.io,
-      }
-    - {
-        apiVersion: apiextensions.k8s.io/v1,
-        kind: CustomResourceDefinition,
-        name: serviceimports.multicluster.x-k8s.io,
-      }
-  placement:
-    clusterAffinity:
-      clusterNames: [beijing, hangzhou]
----
+# Apply service-export-crds.yaml first.
 apiVersion: apps/v1
 kind: Deployment
 metadata: { name: prices, namespace: shop }

@@ -46,6 +46,10 @@ command(
   withServeOptions,
 ).action(async (options: ServeOptions) => (await import('./serve.js')).serveUntilSignal(options));
 
+command('demo', 'serve a bundled snapshot on loopback, call it as Karmada would, and print the answers', [
+  'edgegroups demo',
+]).action(async () => (await import('./demo.js')).demo());
+
 command(
   'estimate',
   'show how many replicas of a workload fit in each group, and what limits them',

@@ -5,10 +5,12 @@ import { connect } from 'node:tls';
 import _ from 'lodash';
 import { isOurHookConfiguration, membersOutOfReach } from '../../controller/install.js';
 import { Client } from '../../kube/client.js';
+import type { Endpoint } from '../../kube/endpoint.js';
 import { messageOf } from '../../kube/errors.js';
 import { SECRETS } from '../../kube/resources.js';
 import type { Cluster, Service } from '../../kube/types.js';
 import { endpointOf } from '../fleet.js';
+import { callHook } from '../hook-client.js';
 import { isGroup } from './configuration.js';
 import { someOf, type Fault, type Installation } from './installation.js';
 
@@ -83,15 +85,14 @@ async function tlsFaults(part: string, target: Target, ca: string | undefined): 
 }
 
 /** Why a call failed, or undefined if it did not. */
-async function failureOf(client: Client, call: Parameters<Client['text']>[0]): Promise<string | undefined> {
-  try {
-    await client.text({ ...call, silenceMs: PATIENCE_MS });
-    return undefined;
-  } catch (error) {
-    return messageOf(error);
-  } finally {
-    client.close();
-  }
+async function failureOf(
+  endpoint: Endpoint,
+  call: (client: Client) => Promise<unknown>,
+): Promise<string | undefined> {
+  const client = new Client(() => endpoint);
+  const failure = await call(client).then(() => undefined, messageOf);
+  client.close();
+  return failure;
 }
 
 async function mapInBatches<T, R>(items: T[], work: (item: T) => Promise<R>): Promise<R[]> {
@@ -110,17 +111,7 @@ function ourWebhooks({ hooks }: Installation): { url: string; ca: string }[] {
   }));
 }
 
-const HEALTH_QUESTION = {
-  apiVersion: 'config.karmada.io/v1alpha1',
-  kind: 'ResourceInterpreterContext',
-  request: {
-    uid: 'doctor',
-    kind: { group: 'apps', version: 'v1', kind: 'Deployment' },
-    name: 'doctor',
-    operation: 'InterpretHealth',
-    object: { apiVersion: 'apps/v1', kind: 'Deployment', metadata: { name: 'doctor' }, spec: {} },
-  },
-};
+const ANY_DEPLOYMENT = { apiVersion: 'apps/v1', kind: 'Deployment', metadata: { name: 'doctor' }, spec: {} };
 
 export async function hookFaults(installation: Installation): Promise<Fault[]> {
   const webhooks = ourWebhooks(installation);
@@ -135,9 +126,10 @@ export async function hookFaults(installation: Installation): Promise<Fault[]> {
   const faults = await mapInBatches(webhooks, async ({ url, ca }) => {
     const inTls = await tlsFaults('hook', targetOf(url), ca);
     if (inTls.length > 0) return inTls;
-    const { origin, pathname } = new URL(url);
-    const client = new Client(() => ({ route: { server: origin, ca } }));
-    const failure = await failureOf(client, { method: 'POST', path: pathname, body: HEALTH_QUESTION });
+    const route = { server: new URL(url).origin, ca };
+    const failure = await failureOf({ route }, (client) =>
+      callHook(client, 'InterpretHealth', ANY_DEPLOYMENT),
+    );
     return failure
       ? [{ cause: `the hook at ${url} fails: ${failure}`, cure: 'check --webhook-port and the Service' }]
       : [];
@@ -176,7 +168,9 @@ export async function gatewayFaults({ clusters }: Installation, karmada: Client)
     if (inTls.length > 0) continue;
     const failures = await mapInBatches(groups, async ({ name, endpoint }) => {
       // Unlike /readyz, discovery is closed to a caller whose token the host refuses.
-      const failure = await failureOf(new Client(() => endpoint), { path: '/api' });
+      const failure = await failureOf(endpoint, (client) =>
+        client.text({ path: '/api', silenceMs: PATIENCE_MS }),
+      );
       return failure ? [{ name, failure }] : [];
     });
     const [first] = failures.flat();

@@ -1,0 +1,161 @@
+// `edgegroups serve` on a simulated host, with a real API server for Karmada's objects, and the calls
+// that Karmada would keep making: a watch of nodes and of pods for each group, and a stream of requests.
+import { callHook } from '../../src/cli/hook-client.js';
+import { EstimatorClient } from '../../src/estimator/client.js';
+import { NODE_GROUPS } from '../../src/groups/node-group.js';
+import { Client } from '../../src/kube/client.js';
+import { CLUSTERS, resource } from '../../src/kube/resources.js';
+import { pause } from '../../src/kube/waiting.js';
+import { registerHost, startBareKarmada } from '../../test/harness/bare-karmada.js';
+import { eventually } from '../../test/harness/eventually.js';
+import { deployment, namespace, nodeGroup } from '../../test/harness/manifests.js';
+import { freePort, Sandbox } from '../../test/harness/sandbox.js';
+import { Service } from '../../test/harness/service.js';
+import { drive, millisecondsFor, seeded } from '../measure.js';
+import { groupName } from './fleet-objects.js';
+
+const DEPLOYMENTS = resource('apps/v1', 'Deployment', 'deployments');
+const WORKLOADS = 20;
+// Each interface is called this often, whatever the others do.
+const CALL_EVERY_MS = 10;
+
+export type Latencies = Record<'interpreter' | 'estimator' | 'gateway', number[]>;
+
+export class Simulation {
+  service: Service;
+  sandbox: Sandbox;
+  failures = 0;
+  watchedBytes = 0;
+  #host: Client;
+  readonly #stop = new AbortController();
+  readonly #random = seeded(5);
+
+  private constructor(readonly groups: number) {}
+
+  /** One pod event a second for each group. */
+  static async start(groups: number) {
+    const simulation = new Simulation(groups);
+    const sandbox = (simulation.sandbox = await Sandbox.create());
+    const karmada = await startBareKarmada(sandbox);
+    const port = await freePort();
+    const script = new URL('simulated-host.ts', import.meta.url).pathname;
+    const flags = { port, groups, churn: groups, 'cert-dir': sandbox.certDir };
+    const daemon = sandbox.start('host', [process.execPath, '--import=tsx', script], flags);
+    simulation.#host = simulation.#clientOf(`https://127.0.0.1:${port}`);
+    await daemon.until(() => simulation.#host.text({ path: '/readyz' }));
+    await registerHost(karmada, 'edge', `https://127.0.0.1:${port}`, 'any');
+    await karmada.apply(namespace('shop'));
+    await drive(WORKLOADS, 4, (i) => karmada.client.create(DEPLOYMENTS, simulation.#workload(i)));
+
+    simulation.service = await Service.start(sandbox, { flags: { kubeconfig: karmada.kubeconfig } });
+    await drive(groups, 8, (i) => karmada.client.create(NODE_GROUPS, nodeGroup(groupName(i))));
+    await eventually('every Cluster', async () => (await karmada.client.list(CLUSTERS)).length > groups, 600);
+    return simulation;
+  }
+
+  /** Opens each group's two watches, and keeps them open as Karmada does, listing again after a 410. */
+  async watchAll() {
+    const gateway = this.#gateway();
+    const { signal } = this.#stop;
+    const listed = async (path: string) =>
+      /"resourceVersion":"(\d+)"/.exec(await gateway.text({ path, query: { resourceVersion: 0 } }))[1];
+    const follow = async (path: string, resourceVersion: string) => {
+      while (!signal.aborted) {
+        const query = { watch: true, allowWatchBookmarks: true, timeoutSeconds: 32, resourceVersion };
+        try {
+          for await (const chunk of await gateway.open({ path, query, silenceMs: 60_000 })) {
+            this.watchedBytes += chunk.length;
+            const text = chunk.toString('latin1');
+            const last = text.lastIndexOf('"resourceVersion":"');
+            if (last >= 0) resourceVersion = String(parseInt(text.slice(last + 19, last + 40)));
+            // Karmada's clients wait for about a second before they list again.
+            if (text.includes('"code":410') && (await pause(800 + this.#random() * 800)))
+              resourceVersion = await listed(path);
+          }
+        } catch {
+          if (await pause(1000, signal)) this.failures++;
+        }
+      }
+    };
+    await drive(this.groups * 2, 8, async (i) => {
+      const path = `/groups/${groupName(i >> 1)}/api/v1/${i % 2 ? 'pods' : 'nodes'}`;
+      void follow(path, await listed(path));
+    });
+  }
+
+  /** Calls each interface until `done` settles, and returns the milliseconds that each call took. */
+  async callUntil(done: Promise<unknown>): Promise<Latencies> {
+    const { sandbox, service } = this;
+    const [hooks, gateway] = [this.#clientOf(`https://127.0.0.1:${service.ports.webhook}`), this.#gateway()];
+    const estimator = new EstimatorClient(`localhost:${service.ports.estimator}`, {
+      ca: sandbox.ca.cert,
+      ...sandbox.admin,
+    });
+    const any = (count: number) => Math.floor(this.#random() * count);
+    const calls = {
+      interpreter: () => callHook(hooks, 'InterpretReplica', this.#workload(any(WORKLOADS))),
+      gateway: () =>
+        gateway.text({
+          path: `/groups/${groupName(any(this.groups))}/api/v1/pods`,
+          query: { resourceVersion: 0, labelSelector: `app=app-${any(20)}` },
+        }),
+      estimator: async () => {
+        const { kind, metadata, spec } = this.#workload(any(WORKLOADS));
+        const replicaRequirements = { resourceRequest: spec.template.spec.containers[0].resources.requests };
+        const request = { cluster: groupName(any(this.groups)), replicaRequirements };
+        if ((await estimator.maxAvailableReplicas(request, { kind, ...metadata })) <= 0)
+          throw new Error('no estimate');
+      },
+    };
+    const stop = new AbortController();
+    void done.finally(() => stop.abort());
+    const times = await Promise.all(
+      Object.entries(calls).map(async ([name, call]) => {
+        await call();
+        // Calls do not wait for each other, so a stall counts against all that it would hold up.
+        const pending = [];
+        while (await pause(CALL_EVERY_MS, stop.signal))
+          pending.push(millisecondsFor(() => call().catch(() => this.failures++)));
+        return [name, await Promise.all(pending)];
+      }),
+    );
+    for (const client of [hooks, gateway, estimator]) client.close();
+    return Object.fromEntries(times);
+  }
+
+  /** Makes the service list everything again, and settles when it has. */
+  async relist() {
+    await this.#host.text({ method: 'POST', path: '/expire' });
+    await pause(500);
+    await eventually(
+      'the new list',
+      async () => (await this.#host.json<{ podWatches: number }>({ path: '/readyz' })).podWatches,
+      600,
+    );
+    // Its clients list again in turn.
+    await pause(5000);
+  }
+
+  stop() {
+    this.#stop.abort();
+    return this.sandbox.stop();
+  }
+
+  #workload(index: number) {
+    return deployment('shop', `app-${index}`, { cpu: `${100 + 10 * index}m` });
+  }
+
+  #gateway() {
+    return this.#clientOf(`https://127.0.0.1:${this.service.ports.gateway}`);
+  }
+
+  #clientOf(server: string) {
+    const endpoint = {
+      route: { server, ca: this.sandbox.ca.cert },
+      headers: { authorization: 'Bearer any' },
+    };
+    const client = new Client(() => endpoint);
+    this.sandbox.onStop(() => client.close());
+    return client;
+  }
+}

@@ -1,0 +1,25 @@
+// The large fleet of the scale benchmark for 20 minutes, in which each pod is replaced three times.
+import { pause } from '../src/kube/waiting.js';
+import { percentile, rssMiB } from './measure.js';
+import { Simulation } from './scale/simulation.js';
+
+const MINUTES = 20;
+
+export default async function soak() {
+  const simulation = await Simulation.start(1000);
+  try {
+    const { service } = simulation;
+    await service.restart();
+    await simulation.watchAll();
+    for (let minute = 1; minute <= MINUTES; minute++) {
+      const samples = [];
+      const sampler = setInterval(() => samples.push(rssMiB(service.daemon.pid)), 1000);
+      await simulation.callUntil(pause(60_000));
+      clearInterval(sampler);
+      const [least, most] = [0, 100].map((percent) => percentile(samples, percent).toFixed(0));
+      console.log(`minute ${minute}: ${least} to ${most} MiB, ${simulation.failures} failed calls`);
+    }
+  } finally {
+    await simulation.stop();
+  }
+}
