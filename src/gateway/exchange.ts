@@ -14,6 +14,7 @@ import type { Metrics } from './metrics.js';
 import { notFound } from './refusals.js';
 import { toGroup } from './view/objects.js';
 import { TOLERATIONS_ANNOTATION } from './view/pinning.js';
+import { PLAIN_RESOURCES } from './view/pod-specs.js';
 import { changeText, dotted, isTree, type ApiObject } from './view/tree.js';
 import { hostNameOf, inPlainNames, type View } from './view/view.js';
 import { JSON_TYPE, type Payload } from './wire/bodies.js';
@@ -167,8 +168,12 @@ export class Exchange {
     if (!name || !version || call.query.has('dryRun')) return;
     if (this.view.scope === 'namespace') site.namespaces.note({ metadata: { ...metadata, name } });
     const pins = labelOf(metadata.annotations, TOLERATIONS_ANNOTATION);
-    if (this.target.subresource === undefined)
-      site.notePins(this.target, keyOf({ ...metadata, name }), version, pins);
+    if (
+      this.target.subresource === undefined &&
+      this.view.scope === 'namespaced' &&
+      !PLAIN_RESOURCES.has(this.view.resource)
+    )
+      site.notePins(this.target, keyOf({ ...metadata, name }), { version: Number(version), pins });
     const feed = call.verb === 'get' ? undefined : site.runningFeed(this.target);
     if (feed) feed.written = Math.max(feed.written, Number(version) || 0);
   }

@@ -2,6 +2,10 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { connect } from 'node:net';
+import { buffer } from 'node:stream/consumers';
+import { withMetadata } from '../../src/gateway/view/tree.js';
+import { asObject, parseBody } from '../../src/gateway/wire/bodies.js';
+import { messageOf } from '../../src/gateway/wire/messages.js';
 import { clusterIdOf } from '../../src/groups/cluster-id.js';
 import type { Api } from '../harness/api.js';
 import { openCrd } from '../harness/bare-karmada.js';
@@ -155,6 +159,18 @@ test.serial('no kind of patch can unpin a template', async (t) => {
   const own = { key: 'own', operator: 'Exists' };
   const inTemplate = (spec) => ({ spec: { template: { spec } } });
   const steps = [
+    [
+      'strategic',
+      inTemplate({ containers: [{ name: 'app', image: 'app:3' }] }),
+      { arch: 'arm64' },
+      [EDGE_TOLERATION],
+    ],
+    [
+      'strategic',
+      inTemplate({ $retainKeys: ['containers'], containers: [{ name: 'app', image: 'app:4' }] }),
+      {},
+      [],
+    ],
     ['merge', inTemplate({ nodeSelector: null, tolerations: null }), {}, []],
     ['json', [{ op: 'add', path: '/spec/template/spec/tolerations', value: [own] }], {}, [own]],
     [
@@ -304,6 +320,93 @@ test.serial(
     await inShop('delete', 'pod/unbound');
   },
 );
+
+test.serial('a schema without the fields of a pin does not make a strict write fail', async (t) => {
+  const crd = openCrd('example.dev/v1', 'Sidecar');
+  const containers = { type: 'array', items: { type: 'object', properties: { name: { type: 'string' } } } };
+  const openAPIV3Schema = {
+    type: 'object',
+    properties: { spec: { type: 'object', properties: { containers } } },
+  };
+  await beijing.apply({
+    ...crd,
+    spec: { ...crd.spec, versions: [{ ...crd.spec.versions[0], schema: { openAPIV3Schema } }] },
+  });
+  const path = '/apis/example.dev/v1/namespaces/shop/sidecars';
+  await eventually('the kind', () => beijing.read(path));
+  const create = (name: string, more = {}) =>
+    post(beijing, `${path}?fieldValidation=Strict`, {
+      apiVersion: 'example.dev/v1',
+      kind: 'Sidecar',
+      metadata: { name },
+      spec: { containers: [{ name }], ...more },
+    });
+  t.deepEqual((await create('a')).spec, { containers: [{ name: 'a' }] });
+  await t.throwsAsync(create('b', { typo: 1 }), { message: /spec.typo/ });
+});
+
+test.serial('a volume is seen by the group that it is bound into, and no other can claim it', async (t) => {
+  const volume = (spec = {}) => ({
+    apiVersion: 'v1',
+    kind: 'PersistentVolume',
+    metadata: { name: 'disk' },
+    spec: {
+      capacity: { storage: '1Gi' },
+      accessModes: ['ReadWriteOnce'],
+      hostPath: { path: '/data' },
+      ...spec,
+    },
+  });
+  await lab.host.apply(volume({ claimRef: { namespace: 'beijing--shop', name: 'data' } }));
+  t.regex(await beijing.kubectl('get', 'pv'), /\ndisk .* shop\/data /);
+  await settlesTo(t, async () => (await beijing.get('pv')).items.map((it) => it.spec.claimRef.namespace), [
+    'shop',
+  ]);
+  t.deepEqual([await hangzhou.kubectl('get', 'pv'), (await hangzhou.get('pv')).items], ['', []]);
+  await t.throwsAsync(post(hangzhou, '/api/v1/persistentvolumes', volume()), { code: 409 });
+});
+
+test.serial("an object in the host's own protobuf is written back unchanged", async (t) => {
+  const type = 'application/vnd.kubernetes.protobuf';
+  const term = { topologyKey: 'zone', namespaces: ['shop'] };
+  const podSpec = {
+    nodeSelector: { arch: 'arm64' },
+    tolerations: [{ key: 'own', operator: 'Exists', effect: 'NoExecute', tolerationSeconds: 2 ** 40 }],
+    affinity: {
+      podAffinity: {
+        preferredDuringSchedulingIgnoredDuringExecution: [{ weight: 1, podAffinityTerm: term }],
+      },
+    },
+  };
+  await lab.host.apply(namespace('shop'));
+  const original = await post(lab.host, DEPLOYMENTS, deployment('shop', 'encoded', { podSpec }));
+  const body = await buffer(
+    await lab.host.client.open({ path: `${DEPLOYMENTS}/encoded`, headers: { accept: type } }),
+  );
+  const { value, encode } = parseBody({ type, bytes: body }, messageOf('deployments.apps'));
+  const { bytes } = encode(withMetadata(asObject(value), { resourceVersion: undefined, uid: undefined }));
+  for (const [method, path] of [
+    ['POST', DEPLOYMENTS],
+    ['PUT', `${DEPLOYMENTS}/encoded`],
+  ]) {
+    const { text } = await rawCall(lab, `/groups/beijing${path}`, {
+      method,
+      body: bytes,
+      headers: { 'content-type': type },
+    });
+    t.like(JSON.parse(text), { metadata: { generation: 1 }, spec: original.spec }, text);
+  }
+  t.like(await podSpecOnHost('encoded'), {
+    nodeSelector: PIN,
+    affinity: {
+      podAffinity: {
+        preferredDuringSchedulingIgnoredDuringExecution: [
+          { podAffinityTerm: { namespaces: ['beijing--shop'] } },
+        ],
+      },
+    },
+  });
+});
 
 test.serial('a taken node port is left to the host, and then kept', async (t) => {
   const path = '/api/v1/namespaces/shop/services/front';
@@ -672,6 +775,13 @@ test.serial('bad input is refused with its cause, and the next call works', asyn
     [`${maps}/..%2F..%2Fhangzhou--shop%2Fpods`, {}, 400, /cannot be a name/],
     [`${maps}/%2e%2e/pods`, {}, 400, /cannot be a name/],
     ['/groups/beijing/api/v1//pods', {}, 400, /cannot be a name/],
+    ['/groups/beijing/api/v1/namespaces/shop/nodes?watch=true', {}, 404, /could not find/],
+    [
+      '/groups/beijing/api/v1/namespaces/theirs/status',
+      { headers: { connection: 'Upgrade', upgrade: 'websocket' } },
+      400,
+      /upgrade/,
+    ],
     [`${maps}/%zz`, {}, 400, /percent/],
     [`${maps}?watch=false&watch=true`, {}, 400, /twice/],
     [`${maps}?labelSelector=a%20b`, {}, 400, /label selector/],

@@ -26,14 +26,20 @@ const ALWAYS_WATCHED: [Resource, Scope][] = [
 
 const keyOf = ({ apiVersion, plural }: Omit<Resource, 'kind'>): string => `${apiVersion}/${plural}`;
 
+/** An object's tolerations annotation at one version. */
+export interface PinsSeen {
+  version: number;
+  pins?: string | undefined;
+}
+
 /** All that the gateway holds about one host. */
 export class Site {
   readonly access = new Access();
   readonly discovery: Discovery;
   readonly namespaces: Namespaces;
   readonly documents = new BriefCache<Answer>(DISCOVERY_MS, ({ code }) => code === 200);
-  /** The tolerations annotation of objects that passed lately, by path and version. It saves an update a read. */
-  readonly #pinsSeen = new Map<string, string>();
+  /** The tolerations annotation of objects that passed lately, which saves a write a read. */
+  readonly #pinsSeen = new Map<string, PinsSeen>();
   readonly #feeds = new Map<string, Feed>();
   readonly #turns = new Map<string, Promise<unknown>>();
   #link?: { route: Route; transport: Transport };
@@ -76,17 +82,18 @@ export class Site {
     return feed;
   }
 
-  notePins(of: Omit<Resource, 'kind'>, key: string, version: string, pins = ''): void {
+  notePins(of: Omit<Resource, 'kind'>, key: string, seen: PinsSeen): void {
     if (this.#pinsSeen.size >= MAX_PINS_SEEN) this.#pinsSeen.clear();
-    this.#pinsSeen.set(`${keyOf(of)} ${key} ${version}`, pins);
+    this.#pinsSeen.set(`${keyOf(of)} ${key}`, seen);
   }
 
-  /** An object's tolerations annotation at a version, empty if it had none, or undefined if that is not known. */
-  pinsAt(of: Omit<Resource, 'kind'>, key: string, version: string): string | undefined {
-    const item = this.runningFeed(of)?.shelves?.get(key);
-    return item?.version === Number(version)
-      ? (item.pins ?? '')
-      : this.#pinsSeen.get(`${keyOf(of)} ${key} ${version}`);
+  /** The latest that is known without asking the host. */
+  pinsOf(of: Omit<Resource, 'kind'>, key: string): PinsSeen | undefined {
+    const [watched, seen] = [
+      this.runningFeed(of)?.shelves?.get(key),
+      this.#pinsSeen.get(`${keyOf(of)} ${key}`),
+    ];
+    return watched && watched.version >= (seen?.version ?? 0) ? watched : seen;
   }
 
   isKnownMember(group: string, node: string): boolean {

@@ -4,7 +4,6 @@ import type { IncomingMessage } from 'node:http';
 import { pipeline } from 'node:stream/promises';
 import { parseJson, stringifyJson } from '../../kube/json.js';
 import { linesOf } from '../../kube/list-watch.js';
-import type { Status } from '../../kube/types.js';
 import type { Exchange } from '../exchange.js';
 import { readAnswer, refusalIn } from '../host/caller.js';
 import { withHostSelection, type Selection } from '../view/selection.js';

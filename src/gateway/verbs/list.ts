@@ -6,7 +6,7 @@ import { messageOf } from '../../kube/errors.js';
 import { sendBytes, type Exchange } from '../exchange.js';
 import type { Feed } from '../memory/feed.js';
 import { isKeptField, isSelected, type Chunks, type Item } from '../memory/items.js';
-import { Refusal, unavailable } from '../refusals.js';
+import { noSuchPath, Refusal, unavailable } from '../refusals.js';
 import { selectedName, selectionOf, type Selection } from '../view/selection.js';
 import { JSON_TYPE } from '../wire/bodies.js';
 import { listFromHost, positionIn, tokenOf, type Page, type Position, type Wanted } from './host-list.js';
@@ -31,7 +31,8 @@ export async function feedFor(exchange: Exchange, selection: Selection): Promise
   const isRunning = visit.site.runningFeed(target)?.shelves !== undefined;
   if (target.namespace !== undefined && !(isRunning && visit.call.verb === 'watch')) return undefined;
   await exchange.authorize(selectedName(selection));
-  const { kind, verbs } = await visit.site.discovery.resourceOf(target);
+  const { kind, verbs, namespaced } = await visit.site.discovery.resourceOf(target);
+  if (target.namespace !== undefined && !namespaced) throw noSuchPath();
   const isKept = selection.fields.every(({ field }) => isKeptField(view, field));
   if (exchange.wantsOtherForm || !isKept || !verbs.includes('watch')) return undefined;
   const of = { apiVersion: target.apiVersion, plural: target.plural, kind };

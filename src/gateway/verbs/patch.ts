@@ -1,8 +1,11 @@
+import { hasCode } from '../../kube/errors.js';
 import type { Exchange } from '../exchange.js';
 import type { Answer } from '../host/caller.js';
 import { Refusal } from '../refusals.js';
-import { PLAIN_RESOURCES } from '../view/pod-specs.js';
-import { isTree, withMetadata, type ApiObject } from '../view/tree.js';
+import { selectedAt } from '../view/pinning.js';
+import { builtInPodSpecPath } from '../view/pod-specs.js';
+import { fieldsIn, reachOf, type Reach } from '../view/reach.js';
+import { valueAt, withMetadata, withTreeAt, type ApiObject, type Tree } from '../view/tree.js';
 import {
   APPLY_TYPE,
   asObject,
@@ -17,7 +20,7 @@ import {
 import { jsonPatched, mergePatched, operationsOf, replacing } from '../wire/patches.js';
 import { apply } from './apply.js';
 import { againOnConflict } from './conflicts.js';
-import { blockFor, place } from './placing.js';
+import { blockFor, place, versionWithFreshPins } from './placing.js';
 import { changeShared, checkVersion, onShared } from './shared.js';
 import { strategicallyPatched, type Patched } from './strategic.js';
 import { checkIdentity, takesWholeObject } from './write.js';
@@ -27,36 +30,43 @@ interface Patch extends Body {
 }
 
 const PATCH_TYPES = [JSON_PATCH_TYPE, MERGE_PATCH_TYPE, STRATEGIC_PATCH_TYPE, APPLY_TYPE];
-const UNTRANSLATED = new Set([
-  'spec.replicas',
-  'spec.paused',
-  'spec.suspend',
-  'metadata.finalizers',
-  'metadata.resourceVersion',
-  'metadata.uid',
-]);
 
-/** The fields that a patch reads or writes, to a depth of three. */
-function touchedBy({ type, value }: Patch): string[][] {
-  if (type === JSON_PATCH_TYPE)
-    return operationsOf(value).flatMap(({ path, from }) => (from ? [path, from] : [path]));
-  const below = (found: unknown, path: string[]): string[][] =>
-    isTree(found) && path.length < 3
-      ? Object.entries(found).flatMap(([key, child]) => below(child, [...path, key]))
-      : [path];
-  return below(value, []);
+function reachOfPatch({ type, value }: Patch, resource: string): Reach {
+  if (type !== JSON_PATCH_TYPE) return reachOf(fieldsIn(value), resource);
+  return reachOf(
+    operationsOf(value).flatMap(({ path, from }) => (from ? [path, from] : [path])),
+    resource,
+  );
 }
 
-/** Whether a field reads the same in the group and on the host. */
-function isUntranslated([top, field, key]: string[], isPlain: boolean): boolean {
-  if (top === undefined || top.startsWith('$')) return false;
-  if (top === 'status' || UNTRANSLATED.has(`${top}.${field ?? ''}`)) return true;
-  if (top !== 'metadata') return isPlain;
-  return (
-    (field === 'labels' || field === 'annotations') &&
-    key !== undefined &&
-    !/^\$|^edgegroups\.dev\//.test(key)
-  );
+/** A new image, say: one call does, if the object is still at a version whose pin needs no renewal. */
+async function patchKnownTemplate(
+  exchange: Exchange,
+  { type, value, encode }: Patch,
+): Promise<Answer | undefined> {
+  const { view } = exchange;
+  const path = builtInPodSpecPath(view.resource);
+  const resourceVersion = path && type !== JSON_PATCH_TYPE && versionWithFreshPins(exchange, [path]);
+  if (!resourceVersion || valueAt(value, ['metadata', 'resourceVersion']) !== undefined) return undefined;
+  const versioned = withMetadata({ metadata: {}, ...(value as Tree) }, { resourceVersion });
+  const guarded = selectedAt(withTreeAt(versioned, path), path, view.group);
+  try {
+    return await exchange.send(encode(guarded));
+  } catch (error) {
+    if (hasCode(error, 409)) return undefined;
+    throw error;
+  }
+}
+
+/** Sends a patch that need not be applied here first, or returns undefined. */
+async function patchDirectly(exchange: Exchange, patch: Patch): Promise<Answer | undefined> {
+  const { scope, resource } = exchange.view;
+  const send = (): Promise<Answer> => exchange.send(patch.encode(patch.value));
+  if (!takesWholeObject(exchange)) return send();
+  const reach = scope === 'namespaced' ? reachOfPatch(patch, resource) : 'translated';
+  if (reach === 'nothing') return send();
+  if (reach === 'translated' || (await blockFor(exchange)) !== undefined) return undefined;
+  return reach === 'content' ? send() : patchKnownTemplate(exchange, patch);
 }
 
 function locallyPatched(seen: ApiObject, { type, value }: Patch): Patched {
@@ -92,11 +102,8 @@ export async function patch(exchange: Exchange): Promise<Answer> {
   const body = { ...parseBody(payload, {}), type };
   if (type === APPLY_TYPE)
     return apply(exchange, { ...body, value: checkIdentity(exchange, asObject(body.value)) });
-  const isPlain = PLAIN_RESOURCES.has(view.resource) && (await blockFor(exchange)) === undefined;
-  const isDirect =
-    !takesWholeObject(exchange) ||
-    (view.scope === 'namespaced' && touchedBy(body).every((path) => isUntranslated(path, isPlain)));
-  if (isDirect) return exchange.send(body.encode(body.value));
+  const answer = await patchDirectly(exchange, body);
+  if (answer) return answer;
   if (view.scope === 'shared') return onShared(exchange, (current) => patchOnce(exchange, body, current));
   await exchange.authorize();
   return againOnConflict(async () => patchOnce(exchange, body, await exchange.readCurrent()));

@@ -1,12 +1,13 @@
 // Turns the object that a group wants into the host's, and sends it. Create, update and patch all end here.
 import { isDeepStrictEqual } from 'node:util';
 import type { NodeGroup } from '../../groups/node-group.js';
+import { keyOf } from '../../kube/resources.js';
 import type { Exchange } from '../exchange.js';
 import { parseAnswer, type Answer } from '../host/caller.js';
 import { HostRefusal, Refusal } from '../refusals.js';
 import { NODE_PORTS_ANNOTATION, takenPortIn, withFreePorts } from '../view/node-ports.js';
 import { withHostIdentity } from '../view/objects.js';
-import { freshPin, isFrozen, keptPin, pinned, type Pin } from '../view/pinning.js';
+import { freshPin, isFrozen, keptPin, pinned, TOLERATIONS_ANNOTATION, type Pin } from '../view/pinning.js';
 import { podSpecPaths, templateAt } from '../view/pod-specs.js';
 import { towardsHost, withReferences } from '../view/references.js';
 import { changeTree, contentOf, valueAt, withMark, type ApiObject, type Path } from '../view/tree.js';
@@ -52,6 +53,23 @@ export async function blockFor({ visit: { group, site }, target }: Exchange): Pr
 export async function checkNode({ visit, view }: Exchange, node: unknown): Promise<void> {
   if (typeof node === 'string' && node !== '' && !(await visit.site.isMember(view.group, node)))
     throw new Refusal(403, `the node "${node}" is not in the group ${view.group}`);
+}
+
+/** A version of the object that is known to have the pins that a new one would get at these pod specs. */
+export function versionWithFreshPins(
+  { visit, view, target, address }: Exchange,
+  paths: Path[],
+): string | undefined {
+  const known = visit.site.pinsOf(target, keyOf({ namespace: address.namespace, name: address.name ?? '' }));
+  const pin = freshPin(visit.group.spec.tolerations);
+  const { annotations } = pinned(
+    { metadata: {} },
+    view.group,
+    paths.map((path) => [path, pin]),
+  ).metadata;
+  return known && !isFrozen(view) && known.pins === annotations?.[TOLERATIONS_ANNOTATION]
+    ? String(known.version)
+    : undefined;
 }
 
 /** Tries again, without each node port that the host says is taken. */

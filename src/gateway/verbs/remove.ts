@@ -85,9 +85,8 @@ async function removeAll(exchange: Exchange, options: Body<Tree>): Promise<void>
     const page = parseAnswer(answer) as HostPage;
     if (!isDryRun(exchange, options.value))
       for (const { metadata } of page.items ?? []) noteDeletion(exchange, metadata.name);
-    page.kind === 'Status'
-      ? exchange.reply(answer)
-      : exchange.replyWith(answer, { ...page, items: entriesOf(exchange, page, selection) });
+    if (page.kind === 'Status') exchange.reply(answer);
+    else exchange.replyWith(answer, { ...page, items: entriesOf(exchange, page, selection) });
     return;
   }
   if (view.scope === 'namespace' || view.scope === 'namespaced')

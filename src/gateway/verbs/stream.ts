@@ -22,9 +22,14 @@ const OPEN_KUBELET_PATHS = new Set(['healthz', 'metrics', 'stats', 'configz']);
 const NOT_PASSED_ON =
   /^(host|connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|expect|x-remote-.*|impersonate-.*|authorization)$/;
 
-export function isStream({ resource, subresource = '' }: Target, isUpgrade: boolean): boolean {
+export function isStream(
+  { resource, apiGroup, namespace, subresource = '' }: Target,
+  isUpgrade: boolean,
+): boolean {
   // An aggregated API may have streams of its own, such as a virtual machine's console.
-  return STREAMS.has(`${resource}/${subresource}`) || (isUpgrade && subresource !== '');
+  const mayBeStream =
+    apiGroup !== '' && namespace !== undefined && !['', 'status', 'scale'].includes(subresource);
+  return STREAMS.has(`${resource}/${subresource}`) || (isUpgrade && mayBeStream);
 }
 
 function endToEnd(headers: IncomingHttpHeaders): IncomingHttpHeaders {

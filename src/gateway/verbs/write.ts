@@ -1,12 +1,10 @@
 // POST and PUT.
 import { randomBytes } from 'node:crypto';
 import { hasCode } from '../../kube/errors.js';
-import { keyOf } from '../../kube/resources.js';
 import type { Exchange } from '../exchange.js';
 import type { Answer } from '../host/caller.js';
 import { alreadyExists, Refusal } from '../refusals.js';
 import { withHostIdentity } from '../view/objects.js';
-import { freshPin, isFrozen, pinned, TOLERATIONS_ANNOTATION } from '../view/pinning.js';
 import { podSpecPaths } from '../view/pod-specs.js';
 import { renameAccount, towardsHost, withReferences } from '../view/references.js';
 import { changeText, valueAt, withMetadata, type ApiObject } from '../view/tree.js';
@@ -14,7 +12,7 @@ import { CLUSTER_ROLES } from '../view/view.js';
 import { asObject, parseBody, readPayload, type Body } from '../wire/bodies.js';
 import { checkSegment, isDnsLabel } from '../wire/call.js';
 import { messageOf } from '../wire/messages.js';
-import { blockFor, checkNode, place, sendingAs } from './placing.js';
+import { blockFor, checkNode, place, sendingAs, versionWithFreshPins } from './placing.js';
 import { lookAlike } from './presence.js';
 import { createShared, updateShared } from './shared.js';
 
@@ -118,23 +116,17 @@ export async function create(exchange: Exchange): Promise<Answer> {
 
 /** Whether an update would be translated as a new object is, so that the host's need not be read first. */
 async function isAsNew(exchange: Exchange, desired: ApiObject): Promise<boolean> {
-  const { view, visit, address, target } = exchange;
+  const { view } = exchange;
   if (view.scope !== 'namespaced' || view.resource === 'services' || (await blockFor(exchange)) !== undefined)
     return false;
   if (withReferences(desired, view, towardsHost(view)) !== desired) return false;
   const paths = podSpecPaths(view.resource, desired);
   if (paths.length === 0) return true;
   const { resourceVersion } = desired.metadata;
-  if (!resourceVersion || isFrozen(view) || paths.some((path) => valueAt(desired, [...path, 'nodeName'])))
-    return false;
-  const pin = freshPin(visit.group.spec.tolerations);
-  const { annotations } = pinned(
-    { metadata: {} },
-    view.group,
-    paths.map((path) => [path, pin]),
-  ).metadata;
-  const pins = visit.site.pinsAt(target, keyOf({ ...address, name: address.name ?? '' }), resourceVersion);
-  return pins === (annotations?.[TOLERATIONS_ANNOTATION] ?? '');
+  const namesNode = paths.some((path) => valueAt(desired, [...path, 'nodeName']));
+  return (
+    !namesNode && resourceVersion !== undefined && resourceVersion === versionWithFreshPins(exchange, paths)
+  );
 }
 
 export async function update(exchange: Exchange): Promise<Answer> {

@@ -4,7 +4,16 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Status } from '../../kube/types.js';
 import { TOLERATIONS_ANNOTATION } from './pinning.js';
 import { pointerOf } from './pod-specs.js';
-import { changeTree, recordIn, valueAt, withoutKeys, withRecord, type ApiObject, type Path } from './tree.js';
+import {
+  changeTree,
+  recordIn,
+  valueAt,
+  withoutKeys,
+  withRecord,
+  withTreeAt,
+  type ApiObject,
+  type Path,
+} from './tree.js';
 
 const PIN_FIELDS = ['nodeSelector', 'tolerations'];
 
@@ -32,12 +41,7 @@ export function completedIntent(intent: ApiObject, before: Before): ApiObject {
   let result = intent;
   for (const path of before.paths) {
     const holdsPin = PIN_FIELDS.some((field) => managersAt(before, [...path, field]).self);
-    if (!holdsPin || !managersAt(before, path).others) continue;
-    for (const [depth, step] of path.entries())
-      result = changeTree(result, path.slice(0, depth), (tree) => ({
-        ...tree,
-        [step]: valueAt(tree, [step]) ?? {},
-      }));
+    if (holdsPin && managersAt(before, path).others) result = withTreeAt(result, path);
   }
   return result;
 }

@@ -83,6 +83,11 @@ function pinSpec(spec: Tree, group: string, { selects, tolerations }: Pin): Tree
   };
 }
 
+/** Adds only the group's label to the pod spec at a path. */
+export function selectedAt(object: ApiObject, path: Path, group: string): ApiObject {
+  return changeTree(object, path, (spec) => pinSpec(spec, group, freshPin()));
+}
+
 /** Adds a pin to each of the given pod specs, and records it. */
 export function pinned(object: ApiObject, group: string, pins: readonly [Path, Pin][]): ApiObject {
   let result = object;

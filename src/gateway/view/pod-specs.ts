@@ -27,6 +27,10 @@ export const PLAIN_RESOURCES: ReadonlySet<string> = new Set([
   'roles.rbac.authorization.k8s.io',
 ]);
 
+export function builtInPodSpecPath(resource: string): Path | undefined {
+  return BUILT_IN.get(resource);
+}
+
 function isPodSpec({ containers }: Tree): boolean {
   const isContainer = (it: unknown): boolean => isTree(it) && ('name' in it || 'image' in it);
   return Array.isArray(containers) && containers.length > 0 && containers.every(isContainer);

@@ -50,6 +50,15 @@ export function changeTree<T>(root: T, path: Path, change: (found: Tree) => Tree
   return changeFrom(root, path, 0, (found) => (isTree(found) ? change(found) : found)) as T;
 }
 
+/** Makes whatever objects are missing along a path. */
+export function withTreeAt<T>(root: T, path: Path): T {
+  return path.reduce(
+    (result: T, step, depth) =>
+      changeTree(result, path.slice(0, depth), (tree) => ({ ...tree, [step]: valueAt(tree, [step]) ?? {} })),
+    root,
+  );
+}
+
 /** Replaces each non-empty string that is at the path. */
 export function changeText<T>(root: T, path: Path, change: (found: string) => string): T {
   return changeFrom(root, path, 0, (it) => (typeof it === 'string' && it !== '' ? change(it) : it)) as T;

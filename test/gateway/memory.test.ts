@@ -1,0 +1,120 @@
+// The orders in which two watches can race, which a real API server gives only by chance.
+import { PassThrough } from 'node:stream';
+import test from 'ava';
+import { pino } from 'pino';
+import { Namespaces } from '../../src/gateway/host/namespaces.js';
+import { Feed } from '../../src/gateway/memory/feed.js';
+import { Watcher } from '../../src/gateway/memory/watcher.js';
+import { PODS } from '../../src/kube/resources.js';
+import { settlesTo } from '../harness/eventually.js';
+
+const owned = (resourceVersion: string) => ({
+  metadata: {
+    name: 'g--shop',
+    resourceVersion,
+    labels: { 'edgegroups.dev/group': 'g' },
+    annotations: { 'edgegroups.dev/namespace': 'shop' },
+  },
+});
+const pod = (name: string, version: number, more = {}) => ({
+  metadata: { namespace: 'g--shop', name, resourceVersion: `${version}` },
+  ...more,
+});
+
+/** A feed of pods whose two sources the test plays. `find` answers a fresh read of a namespace. */
+function feedWith(find: () => Promise<unknown>) {
+  const sinks = {} as Record<string, ReturnType<typeof JSON.parse>>;
+  const source = { subscribe: (of, sink) => (sinks[of.plural] = sink) };
+  const host = { name: 'edge', source, client: { find }, signal: new AbortController().signal } as never;
+  const namespaces = new Namespaces(host);
+  const view = {
+    host: 'edge',
+    resource: 'pods',
+    scope: 'namespaced',
+    plainNameOf: namespaces.plainNameOf,
+  } as const;
+  const feed = new Feed({ host, namespaces, log: pino({ level: 'silent' }) }, PODS, view);
+  for (const sink of Object.values(sinks)) {
+    sink.listStarted();
+    sink.listEnded('1');
+  }
+  function watch(version: number) {
+    const output = new PassThrough().setEncoding('utf8');
+    let text = '';
+    output.on('data', (chunk) => (text += chunk));
+    const options = {
+      group: 'g',
+      of: PODS,
+      selection: { labels: [], fields: [] },
+      version,
+      wantsBookmarks: true,
+    };
+    feed.attach(new Watcher(output, { ...options, onEvents() {}, onTooSlow() {} }));
+    const events = () =>
+      text
+        .split('\n')
+        .slice(0, -1)
+        .map((line) => JSON.parse(line));
+    return () =>
+      events().map(({ type, object }) => `${type} ${object.metadata.resourceVersion ?? object.code}`);
+  }
+  return { feed, watch, pods: sinks.pods, namespaces: sinks.namespaces };
+}
+
+test('an object that comes before its namespace is not lost, nor overtaken by a bookmark', async (t) => {
+  let reads = 0;
+  const { watch, pods } = feedWith(async () =>
+    reads++ === 0 ? Promise.reject(new Error('down')) : owned('2'),
+  );
+  const events = watch(1);
+  pods.changed('ADDED', pod('a', 3));
+  pods.bookmark('4');
+  pods.changed('DELETED', pod('a', 5));
+  await settlesTo(t, events, ['ADDED 3', 'BOOKMARK 4', 'DELETED 5']);
+});
+
+test("events that come after their namespace's deletion are still told", async (t) => {
+  const { watch, pods, namespaces } = feedWith(async () => undefined);
+  const events = watch(1);
+  namespaces.changed('ADDED', owned('2'));
+  namespaces.changed('DELETED', owned('5'));
+  pods.changed('ADDED', pod('a', 3));
+  pods.changed('DELETED', pod('a', 4));
+  await settlesTo(t, events, ['ADDED 3', 'DELETED 4']);
+});
+
+test("a look-alike that takes a deleted namespace's name shows nothing", async (t) => {
+  const { watch, pods, namespaces } = feedWith(async () => ({
+    metadata: { name: 'g--shop', resourceVersion: '4' },
+  }));
+  const events = watch(1);
+  namespaces.changed('DELETED', owned('3'));
+  pods.changed('ADDED', pod('a', 5));
+  pods.bookmark('6');
+  await settlesTo(t, events, ['BOOKMARK 6']);
+});
+
+test('a client from a replica that is ahead gets nothing twice, and a new list expires it', async (t) => {
+  const { watch, pods, namespaces } = feedWith(async () => undefined);
+  namespaces.changed('ADDED', owned('2'));
+  const events = watch(4);
+  pods.changed('ADDED', pod('a', 3));
+  pods.changed('MODIFIED', pod('a', 4));
+  pods.changed('MODIFIED', pod('a', 5));
+  pods.listStarted();
+  pods.listEnded('9');
+  await settlesTo(t, events, ['MODIFIED 5', 'ERROR 410']);
+});
+
+test('history is bounded by size and by age, and a feed that nobody uses falls idle', async (t) => {
+  const { feed, watch, pods, namespaces } = feedWith(async () => undefined);
+  namespaces.changed('ADDED', owned('2'));
+  const big = { text: 'x'.repeat(2 ** 20) };
+  for (let version = 3; version <= 50; version++) pods.changed('MODIFIED', pod('a', version, big));
+  await settlesTo(t, watch(3), ['ERROR 410']);
+  t.is(feed.shelves.changesSince('g', 48).length, 2);
+  t.deepEqual(feed.shelves.changesSince('quiet', 1), []);
+  for (let sweeps = 0; sweeps < 10; sweeps++) feed.sweep();
+  t.deepEqual([feed.shelves.changesSince('g', 48), feed.shelves.changesSince('g', 50)], [undefined, []]);
+  t.true(feed.isIdle);
+});
