@@ -74,8 +74,14 @@ function bytesOf(value: unknown): Buffer {
   return bytes;
 }
 
-// A list is sorted, so an object's labels are often those of the one before it.
-let lastLabels: Labels | undefined;
+/** A list is sorted, so an object often has a value that the one before it had. Then one copy does. */
+function sharingRepeats<T>(): (value: T) => T {
+  let last: T;
+  return (value) => (last = isDeepStrictEqual(last, value) ? last : value);
+}
+
+const sharedLabels = sharingRepeats<Labels | undefined>();
+const sharedAudience = sharingRepeats<readonly string[]>();
 
 /** An object that all who see it see alike. */
 class PlainItem implements Item, Sight {
@@ -94,8 +100,7 @@ class PlainItem implements Item, Sight {
   ) {
     this.key = keyOf(metadata);
     this.version = Number(metadata.resourceVersion);
-    if (!isDeepStrictEqual(lastLabels, seen.metadata.labels)) lastLabels = seen.metadata.labels;
-    this.labels = lastLabels;
+    this.labels = sharedLabels(seen.metadata.labels);
     this.fields =
       resource === 'pods' ? POD_FIELD_PATHS.map((path) => (valueAt(seen, path) ?? '') as string) : undefined;
     this.pins = labelOf(metadata.annotations, TOLERATIONS_ANNOTATION);
@@ -200,5 +205,5 @@ export function itemOf(hostObject: KubeObject & ApiObject, view: ResourceView): 
   const [group] = audience;
   const seen =
     group === undefined ? undefined : toGroup(withoutManagedFields(hostObject), { ...view, group });
-  return seen && new PlainItem(hostObject, seen, audience, view.resource);
+  return seen && new PlainItem(hostObject, seen, sharedAudience([...audience]), view.resource);
 }

@@ -14,6 +14,7 @@ import { listFromHost, positionIn, tokenOf, type Page, type Position, type Wante
 const FIRST_LIST_MS = 10_000;
 // Memory that is further behind than this leaves the list to the host.
 const CATCH_UP_MS = 25;
+const ITEMS_PER_TURN = 10_000;
 const BYTES_PER_WRITE = 2 ** 20;
 const [COMMA, END] = [Buffer.from(','), Buffer.from(']}\n')];
 
@@ -74,6 +75,7 @@ async function listFromMemory(
   const page = { head, version: String(version), entries: [] as Chunks[] };
   const start = from ? sortedLastIndexBy<Pick<Item, 'key'>>(items, { key: keyAt(from) }, (it) => it.key) : 0;
   for (let index = start, last; index < items.length; index++) {
+    if (index % ITEMS_PER_TURN === ITEMS_PER_TURN - 1) await setImmediate();
     const sight = items[index]?.seenBy(group);
     if (!sight || !isSelected(sight, selection)) continue;
     if (last && page.entries.length >= limit) return { ...page, next: positionAfter(last, page.version) };
