@@ -69,7 +69,7 @@ export class Policies {
   readonly volumes;
   readonly claims;
   readonly runtimeClasses;
-  /** The ReplicaSets that have pods. The one with a Deployment's highest revision is its current one. */
+  /** Of each ReplicaSet. A Deployment's current one has the highest. */
   readonly revisions;
   readonly limitRanges = new SetMap<string, { namespace: string; limits: LimitRangeItem[] }>();
   readonly quotas = new SetMap<string, Quota>();
@@ -79,9 +79,8 @@ export class Policies {
     const follow = <Kept, T extends KubeObject>(
       of: Resource<T>,
       keep: (object: T) => Kept | undefined,
-      fieldSelector?: string,
     ): Informer<Kept, T> => {
-      const informer = new Informer(source, of, { keep, fieldSelector, signal });
+      const informer = new Informer(source, of, { keep, signal });
       this.informers.push(informer);
       return informer;
     };
@@ -101,7 +100,6 @@ export class Policies {
     this.revisions = follow(
       REPLICA_SETS,
       ({ metadata }) => Number(labelOf(metadata.annotations, 'deployment.kubernetes.io/revision')) || 0,
-      'status.replicas!=0',
     );
     const byNamespace =
       <Kept extends { namespace: string }>(index: SetMap<string, Kept>) =>
