@@ -1,0 +1,98 @@
+// Two replicas on real Karmada. Each fault strikes while workloads are created, scaled and deleted.
+import test from 'ava';
+import { seeded } from '../../bench/measure.js';
+import { resource } from '../../src/kube/resources.js';
+import { pause } from '../../src/kube/waiting.js';
+import { Faults } from '../faults/faults.js';
+import { settlesTo } from '../harness/eventually.js';
+import { Lab } from '../harness/lab.js';
+import { BY_FREE_ROOM, deployment, namespace, policyFor } from '../harness/manifests.js';
+import { playKubelets } from '../harness/nodes.js';
+import { addSites, podsOn, podUids, runningBySite, untilSchedulable } from './sites.js';
+
+const DEPLOYMENTS = resource('apps/v1', 'Deployment', 'deployments');
+const GROUPS = ['beijing', 'hangzhou'];
+const random = seeded(8);
+let lab: Lab;
+let faults: Faults;
+let steadyPods: string[];
+
+test.before(async (t) => {
+  lab = await Lab.withKarmada({ service: false });
+  await addSites(lab);
+  playKubelets(lab.host);
+  faults = await Faults.prepare(lab);
+  const steady = deployment('shop', 'steady', { replicas: 8 });
+  const everyDeployment = { resourceSelectors: [{ apiVersion: 'apps/v1', kind: 'Deployment' }] };
+  await lab.karmada.kubectl('apply', '-f', 'examples/groups.yaml');
+  await untilSchedulable(lab, GROUPS);
+  await lab.karmada.apply(
+    namespace('shop'),
+    policyFor(steady, GROUPS, BY_FREE_ROOM, everyDeployment),
+    steady,
+  );
+  await settlesTo(t, () => runningBySite(lab.host, 'steady'), { beijing: 6, hangzhou: 2 });
+  steadyPods = await podUids(lab.host, 'steady');
+});
+test.after.always(() => lab?.stop());
+
+async function changeSomething() {
+  const name = `app-${Math.floor(random() * 6)}`;
+  const replicas = Math.floor(random() * 8);
+  const { client } = lab.karmada;
+  if (replicas > 5) await client.remove(DEPLOYMENTS, { namespace: 'shop', name });
+  else await client.apply(DEPLOYMENTS, deployment('shop', name, { replicas: replicas + 1 }));
+}
+
+/** Where Karmada and the host disagree: an object lost, orphaned or doubled, or a status that is untrue. */
+async function disagreements() {
+  const [templates, onHost, pods] = await Promise.all([
+    lab.karmada.client.list(DEPLOYMENTS),
+    lab.host.client.list(DEPLOYMENTS),
+    podsOn(lab.host),
+  ]);
+  const names = new Set([...templates, ...onHost].map(({ metadata }) => metadata.name));
+  return [...names].flatMap((name) => {
+    const template = templates.find(({ metadata }) => metadata.name === name);
+    const copies = onHost.filter(({ metadata }) => metadata.name === name);
+    const counts = {
+      wanted: template?.spec.replicas,
+      reportedReady: template?.status.readyReplicas,
+      onHost: copies.reduce((sum, { spec }) => sum + spec.replicas, 0),
+      running: pods.filter(
+        ({ metadata, status }) => metadata.labels.app === name && status.phase === 'Running',
+      ).length,
+    };
+    return template && new Set(Object.values(counts)).size === 1 ? [] : [{ name, ...counts }];
+  });
+}
+
+for (const [fault, strike] of Object.entries({
+  'the leader is killed': () => faults.killLeader(),
+  'both replicas restart in turn': () => faults.restartInTurn(),
+  'everything stops for two minutes': () => faults.stopAll(120_000),
+  'the host’s API server restarts': () => faults.restartHost(),
+  'Karmada’s API server restarts': () => faults.restartKarmada(),
+  'etcd is compacted': () => faults.compactEtcd(),
+  'the watches go silent': () => faults.silenceWatches(),
+  'the certificate rotates': () => faults.rotateCertificate(),
+  'the host’s token rotates': () => faults.rotateToken(GROUPS),
+})) {
+  test(`Karmada and the host agree after ${fault}`, async (t) => {
+    const stop = new AbortController();
+    const churn = (async () => {
+      // A change that Karmada's own restart refuses has simply not happened.
+      while (await pause(400, stop.signal)) await changeSomething().catch(() => {});
+    })();
+    await pause(1500);
+    await strike();
+    await faults.replicas.untilAllServe();
+    await pause(3000);
+    stop.abort();
+    await churn;
+    // Karmada's retries back off, to about as long as the outage has lasted.
+    await settlesTo(t, disagreements, [], 300);
+    t.deepEqual(await podUids(lab.host, 'steady'), steadyPods);
+    t.deepEqual(Object.keys(await runningBySite(lab.host)).sort(), GROUPS);
+  });
+}
