@@ -718,10 +718,10 @@ test.serial("kubectl top shows the group's nodes and pods", async (t) => {
 
 test.serial('a caller gets only what the host grants it, and causes no write or watch of ours', async (t) => {
   const token = await lab.host.tokenFor('nobody');
-  const watches = () => lab.service.metric('edgegroups_upstream_watches', { resource: 'limitranges' });
+  const watches = () => lab.service.metric('edgegroups_upstream_watches', { resource: 'podtemplates' });
   const paths = [
     '/api/v1/pods',
-    '/api/v1/limitranges?watch=true',
+    '/api/v1/podtemplates?watch=true',
     '/api/v1/nodes',
     '/api/v1/namespaces/kube-public',
     '/api/v1/namespaces/absent/pods/a',
