@@ -70,7 +70,7 @@ function judgeNodes({ spec }: NodeGroup, { nodes, readyNodes }: NonNullable<Find
         type: NODES_READY,
         status: 'True',
         reason: 'EnoughNodes',
-        message: `at least ${minReadyNodes} nodes are Ready`,
+        message: `minReadyNodes (${minReadyNodes}) is met`,
       }
     : {
         type: NODES_READY,

@@ -25,12 +25,12 @@ function indexBy<T extends KubeObject>(
   keyOf: (object: T) => string | undefined,
   signal: AbortSignal,
 ): (key: string) => T[] {
-  const names = new SetMap();
-  informer.onChange((previous, current, name) => {
-    if (previous) names.delete(keyOf(previous) ?? '', name);
-    if (current) names.add(keyOf(current) ?? '', name);
+  const objects = new SetMap<T>();
+  informer.onChange((previous, current) => {
+    if (previous) objects.delete(keyOf(previous) ?? '', previous);
+    if (current) objects.add(keyOf(current) ?? '', current);
   }, signal);
-  return (key) => [...names.get(key)].flatMap((name) => informer.get(name) ?? []);
+  return (key) => [...objects.get(key)];
 }
 
 /** What the reconcilers share while this replica leads. Nothing in it is needed to resume after a crash. */

@@ -138,6 +138,22 @@ test.serial('labels follow a node that moves, and the pods left on it are counte
   await settlesTo(t, async () => (await groupOf('to')).status.free.cpu, '7900m');
 });
 
+test.serial('pod churn gives few status writes', async (t) => {
+  await site('busy');
+  const [versions, start] = [new Set(), performance.now()];
+  for (let i = 0; i < 30; i++) {
+    await create(lab.host, '/api/v1/namespaces/default/pods', {
+      metadata: { name: `busy-${i}` },
+      spec: podTemplate('a', { nodeName: 'busy-1' }).spec,
+    });
+    versions.add((await groupOf('busy')).metadata.resourceVersion);
+    await sleep(150);
+  }
+  // The group's start takes up to three versions; after that, one in five seconds.
+  t.true(versions.size <= 4 + (performance.now() - start) / 5000);
+  await settlesTo(t, async () => (await groupOf('busy')).status.free.cpu, '1');
+});
+
 test.serial('a cycle in within is reported, and moves no node', async (t) => {
   await site('outer');
   await create(lab.karmada, GROUPS, nodeGroup('inner', { nodeSelector: undefined, within: ['outer'] }));
