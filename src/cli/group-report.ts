@@ -106,22 +106,26 @@ function ownerOf({ metadata }: Pod, namespace: string, known: Map<string, Worklo
   return isNested ? above : direct;
 }
 
+/** All that Karmada has sent to the group. */
+function manifestsOf(works: Work[]): { isWorkload: boolean; report: WorkloadReport }[] {
+  return works.flatMap(({ spec, status }) =>
+    (spec.workload?.manifests ?? []).map((manifest) => {
+      const { namespace, name } = manifest.metadata;
+      const [health, replicas] = [status?.manifestStatuses?.[0]?.health, manifest.spec?.replicas];
+      const isWorkload =
+        includesKind(WORKLOAD_KINDS, manifest) || replicas !== undefined || health === 'Unhealthy';
+      return { isWorkload, report: { kind: manifest.kind, namespace, name, health, replicas } };
+    }),
+  );
+}
+
 function workloadsOf({ works, host }: GroupFacts, pods: Pod[]): WorkloadReport[] {
   const noPods = (): object | undefined => host && { readyPods: 0, nodes: [] };
   const sent = new Map<string, WorkloadReport>();
   const workloads = new Map<string, WorkloadReport>();
-  for (const { spec, status } of works) {
-    for (const manifest of spec.workload?.manifests ?? []) {
-      const {
-        kind,
-        metadata: { namespace, name },
-      } = manifest;
-      const health = status?.manifestStatuses?.[0]?.health;
-      const workload = { kind, namespace, name, health, replicas: manifest.spec?.replicas, ...noPods() };
-      sent.set(titleOf(workload), workload);
-      if (includesKind(WORKLOAD_KINDS, manifest) || workload.replicas !== undefined || health === 'Unhealthy')
-        workloads.set(titleOf(workload), workload);
-    }
+  for (const { isWorkload, report } of manifestsOf(works)) {
+    sent.set(titleOf(report), Object.assign(report, noPods()));
+    if (isWorkload) workloads.set(titleOf(report), report);
   }
   const nodesOf = new Map<WorkloadReport, Set<string>>();
   for (const pod of pods) {
