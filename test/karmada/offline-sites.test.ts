@@ -93,7 +93,7 @@ test.serial(
   },
 );
 
-// Last, with the policy still in place: after an outage Karmada's watches take a while to come back.
+// Last, with the policy still in place: a failover soon after an outage can take a minute longer.
 test.serial(
   'an outage of this service evicts nothing, even if it returns before it can read the host',
   async (t) => {
