@@ -26,6 +26,8 @@ export interface Template {
   name: string;
   labels: Labels;
   spec: PodSpec;
+  /** Of a StatefulSet: the names of its volumeClaimTemplates, and its first replica's ordinal. */
+  ownClaims?: { names: string[]; firstOrdinal: number } | undefined;
   /** See Replica. */
   isSketch?: boolean | undefined;
 }

@@ -3,6 +3,7 @@ import { pendingIn, promisedIn, type Component } from './arrivals.js';
 import { MOST_REPLICAS, type Limit } from './fit.js';
 import { roomInQuotas } from './quota.js';
 import type { Batch, Rule } from './rule.js';
+import { returningReplicas } from './rules/volumes.js';
 import { Squeeze } from './squeeze.js';
 import { Trial } from './trial.js';
 
@@ -18,6 +19,9 @@ export interface Estimate {
   /** Only if asked to explain. */
   limits?: Limit[];
 }
+
+// Each costs an estimate of its own. The answer goes no higher than this where there are more.
+const MOST_RETURNING = 200;
 
 function tryOut<T>(place: Place, rules: readonly Rule[], work: (trial: Trial) => T): T {
   const trial = new Trial(place.host, place.host.nodesOf(place.group), rules);
@@ -38,12 +42,26 @@ export function estimateReplicas(
   if (replica.refusal !== undefined) return { replicas: 0, limits: [{ reason: replica.refusal }] };
   const promised = promisedIn(place, assumed);
   return tryOut(place, rules, (trial) => {
-    const displaced = trial.makeWay([...pendingIn(place), ...promised], replica);
-    const fit = trial.fit(replica, explain);
+    let displaced = trial.makeWay([...pendingIn(place), ...promised], replica);
+    // A StatefulSet grows in order, so a replica that cannot reach its old volume holds up the rest.
+    let [next, returned] = [replica, 0];
+    for (const returning of returningReplicas(place.host, template, replica)) {
+      if (returned === MOST_RETURNING || trial.fit(returning).replicas() === 0) {
+        next = returning;
+        break;
+      }
+      displaced += trial.makeWay([{ replica: returning, count: 1 }], replica);
+      returned++;
+    }
+    const fit = trial.fit(next, explain);
+    if (next !== replica) fit.limitTotal('replicas with volumes of their own', 0);
     if (displaced > 0) fit.limitTotal('pending pods', fit.replicas() - displaced);
     const { most, reason } = roomInQuotas(place.host, [{ replica, count: 1 }], promised);
-    fit.limitTotal(reason, most);
-    return { replicas: fit.replicas(), limits: explain ? fit.limits() : undefined };
+    fit.limitTotal(reason, most - returned);
+    return {
+      replicas: Math.min(most, returned + fit.replicas()),
+      limits: explain ? fit.limits() : undefined,
+    };
   });
 }
 

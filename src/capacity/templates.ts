@@ -1,12 +1,16 @@
-import _ from 'lodash';
+import type { V1StatefulSet } from '@kubernetes/client-node';
 import { resource, type Resource } from '../kube/resources.js';
-import type { KubeObject, PodTemplate } from '../kube/types.js';
+import type { KubeObject, PodTemplate, Stored } from '../kube/types.js';
 import type { Template } from './admission.js';
 
 export interface WorkloadKind {
   resource: Resource;
   /** Where its pod template is. */
   path: string[];
+}
+
+interface Nested {
+  [key: string]: Nested | undefined;
 }
 
 const IN_SPEC = ['spec', 'template'];
@@ -25,11 +29,26 @@ export const WORKLOAD_KINDS = new Map<string, WorkloadKind>(
   ].map((kind) => [kind.resource.kind, kind]),
 );
 
+function ownClaimsOf({ spec }: Stored<V1StatefulSet>): Template['ownClaims'] {
+  const names = spec?.volumeClaimTemplates?.map(({ metadata }) => metadata?.name ?? '');
+  return names && { names, firstOrdinal: spec?.ordinals?.start ?? 0 };
+}
+
 export function templateOf(workload: KubeObject, defaultNamespace = 'default'): Template | undefined {
   const { kind = '', metadata } = workload;
   const path = WORKLOAD_KINDS.get(kind)?.path;
-  const pod = path && ((path.length > 0 ? _.get(workload, path) : workload) as PodTemplate | undefined);
+  const pod = path?.reduce<Nested | undefined>(
+    (outer, key) => outer?.[key],
+    workload as unknown as Nested,
+  ) as PodTemplate | undefined;
   if (!pod?.spec) return undefined;
   const { namespace = defaultNamespace, name } = metadata;
-  return { kind, namespace, name, labels: pod.metadata?.labels ?? {}, spec: pod.spec };
+  return {
+    kind,
+    namespace,
+    name,
+    labels: pod.metadata?.labels ?? {},
+    spec: pod.spec,
+    ownClaims: ownClaimsOf(workload),
+  };
 }

@@ -78,24 +78,28 @@ function handlerOf(method: Method, world: World, rules: readonly Rule[], reporte
 }
 
 export function createEstimator(world: World, rules: readonly Rule[], reporter: Reporter): Server {
-  const slowCallers = new SlowCallers(`/${SERVICE}/`);
+  const methods = new Map((Object.keys(METHODS) as Method[]).map((it) => [`/${SERVICE}/${it}`, it]));
+  const slowCallers = new SlowCallers(new Set(methods.keys()), (path) => {
+    const failure = { cause: 'bad_request', error: 'the request did not arrive whole' } as const;
+    reporter.answered(methods.get(path) as Method, performance.now(), failure);
+    return CANNOT_TELL;
+  });
   const server = new Server({
     'grpc.enable_channelz': 0,
     'grpc.max_receive_message_length': MAX_REQUEST_BYTES,
     'grpc.max_concurrent_streams': MAX_CALLS_A_CONNECTION,
     interceptors: [slowCallers.interceptor],
   });
-  for (const method of Object.keys(METHODS) as Method[]) {
+  for (const [path, method] of methods) {
     const [, replyName, field] = METHODS[method];
     const replyType = messageType(replyName);
     const handle = handlerOf(method, world, rules, reporter);
     const handler: Handler = (call, reply) => {
-      slowCallers.finished(call);
-      handle(call, reply);
+      if (slowCallers.arrived(call)) handle(call, reply);
     };
     const encode = (count: number): Buffer => replyType.encode({ [field]: count }).finish() as Buffer;
     // The handler decodes, since grpc-js would answer an unreadable request with an error.
-    server.register(`/${SERVICE}/${method}`, handler, encode, (bytes) => bytes, 'unary');
+    server.register(path, handler, encode, (bytes) => bytes, 'unary');
   }
   new HealthImplementation({ '': 'SERVING', [SERVICE]: 'SERVING' }).addToServer(server);
   new ReflectionService(packageDefinition(HEALTH_PROTO)).addToServer(server);

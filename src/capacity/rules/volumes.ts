@@ -1,9 +1,11 @@
 import { keyOf } from '../../kube/resources.js';
 import { labelOf } from '../../kube/selectors.js';
 import type { Labels } from '../../kube/types.js';
+import type { Template } from '../admission.js';
 import type { Fit } from '../fit.js';
+import type { HostIndex } from '../host-index.js';
 import { claimsOf } from '../pods.js';
-import type { Rule } from '../rule.js';
+import type { Replica, Rule } from '../rule.js';
 import { keepSelected } from './node-affinity.js';
 
 const ZONE_LABELS = ['zone', 'region'].flatMap((name) => {
@@ -43,3 +45,25 @@ export const volumes: Rule = {
     }
   },
 };
+
+/** A StatefulSet's next replicas, for as long as they have volumes left from an earlier life. */
+export function* returningReplicas(
+  host: HostIndex,
+  { name, ownClaims }: Template,
+  replica: Replica,
+): Generator<Replica> {
+  if (!ownClaims) return;
+  const { namespace, spec } = replica;
+  for (
+    let ordinal = ownClaims.firstOrdinal + host.currentReplicas(namespace, 'StatefulSet', name).length;
+    ;
+    ordinal++
+  ) {
+    const bound = ownClaims.names
+      .map((it) => `${it}-${name}-${ordinal}`)
+      .filter((it) => host.policies.claims.get(it, namespace)?.volume);
+    if (bound.length === 0) return;
+    const own = bound.map((claimName) => ({ name: claimName, persistentVolumeClaim: { claimName } }));
+    yield { ...replica, spec: { ...spec, volumes: [...(spec.volumes ?? []), ...own] } };
+  }
+}

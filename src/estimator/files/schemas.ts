@@ -127,11 +127,10 @@ const limitRangeItem = some({
   maxLimitRequestRatio: quantities,
 }).extend({ type: text });
 
-function workload(path: string[], ownMetadata: z.ZodType = metadata): z.ZodType {
-  const template: z.ZodObject = z.object({ metadata: some({ labels }).optional(), spec: podSpec });
-  return path
-    .reduceRight((inner, key) => z.object({ [key]: inner }), template)
-    .extend({ metadata: ownMetadata });
+const podTemplate: z.ZodObject = z.object({ metadata: some({ labels }).optional(), spec: podSpec });
+
+function workload(path: string[]): z.ZodType {
+  return path.reduceRight((inner, key) => z.object({ [key]: inner }), podTemplate).extend({ metadata });
 }
 
 function object(shape: z.ZodRawShape, ownMetadata: z.ZodType = metadata): z.ZodType {
@@ -143,6 +142,13 @@ const SCHEMAS = new Map<string, z.ZodType>([
     ({ resource, path }) => [`${resource.apiVersion} ${resource.kind}`, workload(path)] as const,
   ),
   ...Object.entries({
+    'apps/v1 StatefulSet': z.object({
+      metadata,
+      spec: some({
+        volumeClaimTemplates: z.array(z.object({ metadata })),
+        ordinals: some({ start: z.int().min(0) }),
+      }).extend({ template: podTemplate }),
+    }),
     'v1 Pod': z.object({
       metadata,
       spec: podSpec,
@@ -214,7 +220,7 @@ export function checked(given: Document): KubeObject | undefined {
   if (typeof apiVersion !== 'string')
     return parseObject(kind, z.object({ apiVersion: text }), given) as never;
   const isOwned =
-    (given.metadata as Partial<KubeObject['metadata']> | undefined)?.ownerReferences !== undefined;
+    (given.metadata as Partial<KubeObject['metadata']> | undefined)?.ownerReferences?.[0] !== undefined;
   const schema = kind === 'ReplicaSet' && isOwned ? hostReplicaSet : SCHEMAS.get(`${apiVersion} ${kind}`);
   if (!schema) return undefined;
   tidy(given);

@@ -1,0 +1,95 @@
+import test from 'ava';
+import fc from 'fast-check';
+import { estimateReplicas } from '../../src/capacity/estimate.js';
+import { HostIndex } from '../../src/capacity/host-index.js';
+import { BUILT_IN_RULES } from '../../src/capacity/rules/index.js';
+import { summarize } from '../../src/capacity/summary.js';
+import { node, pod, wanting } from '../estimator/support.js';
+
+function indexWithEvents() {
+  const sinks = new Map();
+  const source = { subscribe: ({ kind }, sink) => (sinks.set(kind, sink), { ageMs: () => 0 }) };
+  const host = new HostIndex(source, new AbortController().signal);
+  return { host, tell: (type: string, object) => sinks.get(object.kind).changed(type, object) };
+}
+
+const term = { topologyKey: 'zone', labelSelector: { matchLabels: { app: 'a' } } };
+const affinity = { podAntiAffinity: { requiredDuringSchedulingIgnoredDuringExecution: [term] } };
+const ports = [{ containerPort: 80, hostPort: 80 }];
+const SPECS = [
+  wanting('300m'),
+  wanting('1', { ports }),
+  { ...wanting('100m'), affinity },
+  { ...wanting('500m'), topologySpreadConstraints: [{ ...term, maxSkew: 1 }] },
+];
+
+const stateOf = (host: HostIndex) => ({
+  summary: summarize(host, 'g'),
+  answers: SPECS.map(
+    (spec) =>
+      estimateReplicas(
+        { host, group: 'g' },
+        { namespace: 'shop', name: 'web', labels: { app: 'a' }, spec },
+        { rules: BUILT_IN_RULES },
+      ).replicas,
+  ),
+});
+
+const anyNode = fc
+  .tuple(
+    fc.nat(3),
+    fc.constantFrom('x', 'y'),
+    fc.constantFrom('true', 'true', 'false'),
+    fc.constantFrom('2', '4'),
+  )
+  .map(([i, zone, isMember, cpu]) => node(`n${i}`, { zone, 'group.edgegroups.dev/g': isMember }, { cpu }));
+const anyPod = fc
+  .tuple(
+    fc.nat(5),
+    fc.nat(4),
+    fc.constantFrom(...SPECS),
+    fc.constantFrom('a', 'b'),
+    fc.constantFrom('Running', 'Running', 'Failed'),
+  )
+  .map(([i, on, spec, app, phase]) =>
+    pod(`p${i}`, { ...spec, nodeName: `n${on}` }, { labels: { app } }, { phase }),
+  );
+const anyEvents = fc.array(
+  fc.tuple(fc.constantFrom('MODIFIED', 'MODIFIED', 'DELETED'), fc.oneof(anyNode, anyPod)),
+  { maxLength: 60, size: 'max' },
+);
+
+test('after any events the index answers as one that was told only the end state', (t) => {
+  const agrees = (events) => {
+    const [followed, fresh, last] = [indexWithEvents(), indexWithEvents(), new Map()];
+    for (const [type, object] of events) {
+      followed.tell(type, object);
+      stateOf(followed.host);
+      last.set(object.metadata.name, [type, object]);
+    }
+    for (const [type, object] of last.values()) fresh.tell(type, object);
+    t.deepEqual(stateOf(followed.host), stateOf(fresh.host));
+  };
+  fc.assert(fc.property(anyEvents, agrees), { seed: 1, numRuns: 150 });
+});
+
+test('the summary counts the room of nodes that are Ready and not cordoned', (t) => {
+  const { host, tell } = indexWithEvents();
+  const member = { 'group.edgegroups.dev/g': 'true' };
+  for (let i = 0; i < 100; i++) tell('ADDED', node(`other${i}`));
+  tell('ADDED', node('a', member));
+  tell('ADDED', node('cordoned', member, {}, { unschedulable: true }));
+  tell('ADDED', {
+    ...node('down', member),
+    status: { allocatable: { cpu: '4' }, conditions: [{ type: 'Ready', status: 'False' }] },
+  });
+  tell('ADDED', pod('p', { ...wanting('1500m'), nodeName: 'a' }));
+  const allocatable = { cpu: 4000, memory: 2 ** 33, pods: 110 };
+  t.deepEqual(summarize(host, 'g'), {
+    nodes: 3,
+    readyNodes: 2,
+    allocatable,
+    free: { ...allocatable, cpu: 2500, pods: 109 },
+  });
+  t.is(stateOf(host).answers[0], 8);
+});

@@ -1,0 +1,85 @@
+// karmada-scheduler and karmada-descheduler, calling the estimator.
+import test from 'ava';
+import { NODES } from '../../src/kube/resources.js';
+import { eventually, settlesTo } from '../harness/eventually.js';
+import { Lab } from '../harness/lab.js';
+import { BY_FREE_ROOM, deployment, namespace, nodeGroup, policyFor } from '../harness/manifests.js';
+import { addNode, playKubelets } from '../harness/nodes.js';
+import { BRISK, readyCount } from './group-support.js';
+
+let lab: Lab;
+const GROUPS = ['east', 'west'];
+const GATES = 'MultiplePodTemplatesScheduling=true';
+
+async function assigned(name: string) {
+  const { spec } = await lab.karmada.read(
+    `/apis/work.karmada.io/v1alpha2/namespaces/shop/resourcebindings/${name}-deployment`,
+  );
+  return Object.fromEntries(spec.clusters.map((it) => [it.name, it.replicas]));
+}
+
+const deploy = (workload) =>
+  eventually('the policy to be accepted', () =>
+    lab.karmada.apply(workload, policyFor(workload, GROUPS, BY_FREE_ROOM)),
+  );
+const calls = (type: string, result = 'success') =>
+  lab.service.metric('karmada_scheduler_estimator_estimating_request_total', { type, result });
+
+test.before(async () => {
+  lab = await Lab.withKarmada({
+    controllerManagerFlags: { ...BRISK.controllerManagerFlags, 'feature-gates': GATES },
+    schedulerFlags: { 'feature-gates': `${GATES},SchedulingOvercommitProtection=true` },
+  });
+  playKubelets(lab.host);
+  for (const name of ['e1', 'e2', 'e3']) await addNode(lab.host, name, { location: 'east' });
+  await addNode(lab.host, 'w1', { location: 'west' }, { allocatable: { cpu: '36' } });
+  await lab.karmada.apply(namespace('shop'), ...GROUPS.map((it) => nodeGroup(it)));
+  await lab.untilClustersReady(...GROUPS);
+  await lab.programs.untilEstimatorsDialled(GROUPS);
+});
+test.after.always(() => lab?.stop());
+
+test.serial('a host port, which no request carries, decides the split', async (t) => {
+  const containers = [
+    {
+      name: 'app',
+      image: 'app',
+      ports: [{ containerPort: 80, hostPort: 8080 }],
+      resources: { requests: { cpu: '1' } },
+    },
+  ];
+  await deploy(deployment('shop', 'cam', { replicas: 4, podSpec: { containers } }));
+  await settlesTo(t, () => assigned('cam'), { east: 3, west: 1 });
+  await settlesTo(t, () => readyCount(lab, 'shop', 'cam'), '4/4 of 4');
+});
+
+test.serial('a workload that must stay in one group goes where a whole set fits', async (t) => {
+  // East has 9 CPUs free, but only 3 on any node.
+  const workload = deployment('shop', 'big', { replicas: 2, cpu: '3500m' });
+  const policy = policyFor(workload, GROUPS, BY_FREE_ROOM);
+  Object.assign(policy.spec.placement, {
+    spreadConstraints: [{ spreadByField: 'cluster', minGroups: 1, maxGroups: 1 }],
+  });
+  await lab.karmada.apply(workload, policy);
+  await settlesTo(t, async () => Object.keys(await assigned('big')), ['west']);
+  t.log('sets', await calls('MaxAvailableComponentSets'));
+});
+
+test.serial('the descheduler moves stuck replicas to the other group', async (t) => {
+  await deploy(deployment('shop', 'web', { replicas: 8, cpu: '1' }));
+  await settlesTo(t, () => readyCount(lab, 'shop', 'web'), '8/8 of 8');
+  t.true((await assigned('web')).east > 0);
+  for (const name of ['e1', 'e2', 'e3'])
+    await lab.host.client.patch(NODES, { name }, { spec: { unschedulable: true } });
+  await lab.host.kubectl('delete', 'pods', '-n', 'east--shop', '-l', 'app=web', '--wait=false');
+  await lab.programs.startComponent('descheduler', {
+    ...lab.programs.estimatorClientFlags(),
+    'leader-elect': false,
+    'descheduling-interval': '2s',
+    'unschedulable-threshold': '1s',
+  });
+  await settlesTo(t, async () => (await assigned('web')).west, 8);
+  await settlesTo(t, () => readyCount(lab, 'shop', 'web'), '8/8 of 8');
+  t.true((await calls('GetUnschedulableReplicas')) > 0);
+  t.is(await calls('MaxAvailableReplicas', 'error'), 0);
+});
