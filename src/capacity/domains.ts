@@ -2,6 +2,7 @@
 // them one at a time until every node is full or in a domain at its ceiling. With one such rule the
 // total is the same in any order. With several it may not be, and this finds a total that every order reaches.
 import { groupBy } from './collections.js';
+import { worstOrder } from './orders.js';
 
 /** A domain may hold `slack` more matching pods than the emptiest domain does. */
 export interface DomainLimit {
@@ -18,7 +19,7 @@ export interface DomainLimit {
 }
 
 /** Nodes that are in the same domains, and their room together. */
-interface Cell {
+export interface Cell {
   node: number;
   room: number;
 }
@@ -162,7 +163,9 @@ function placedUnderMany(room: Int32Array, nodes: readonly number[], given: read
   }
   const toReachLowest = ({ existing, lowest }: DomainLimit): number =>
     existing.reduce((sum, count) => sum + Math.max(0, lowest - count), 0);
-  return Math.max(blocking(cells, limits)(), ...rising.map(toReachLowest));
+  const certain = Math.max(blocking(cells, limits)(), ...rising.map(toReachLowest));
+  const isTight = given.some((limit) => placedUnderOne(room, nodes, limit) === certain);
+  return isTight ? certain : (worstOrder(cells, given, certain) ?? certain);
 }
 
 /** The fewest replicas that these nodes end up with. `room` is what each could take with no limits. */

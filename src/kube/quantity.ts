@@ -63,7 +63,8 @@ export function addQuantities(a: Quantity, b: Quantity): Quantity {
 
 /** The number that kube-scheduler counts with: millicores of CPU, whole units of all else, rounded up. */
 export function amountOf(resourceName: string, { nanos }: Quantity): number {
-  return Number(divideUp(nanos, resourceName === 'cpu' ? NANO / 1000n : NANO));
+  const unit = resourceName === 'cpu' ? NANO / 1000n : NANO;
+  return Number(nanos < 0n ? -divideUp(-nanos, unit) : divideUp(nanos, unit));
 }
 
 const PLAIN = /^(\d{1,9})(m|[KMG]i)?$/;

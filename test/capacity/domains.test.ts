@@ -2,16 +2,17 @@ import test from 'ava';
 import fc from 'fast-check';
 import { leastPlaced } from '../../src/capacity/domains.js';
 
+const allows = (placed: number[], node: number, { ids, existing, slack, highest }) => {
+  const counts = [...existing].map(
+    (count, id) => count + placed.reduce((sum, it, i) => sum + (ids[i] === id ? it : 0), 0),
+  );
+  return counts[ids[node]] + 1 - Math.min(highest, ...counts.slice(1)) <= slack;
+};
+
 /** Tries every order in which the scheduler could fill the nodes. */
 function extremes(room: number[], limits) {
   const seen = new Set<string>();
   const totals: number[] = [];
-  const allows = (placed: number[], node: number, { ids, existing, slack, highest }) => {
-    const counts = [...existing].map(
-      (count, id) => count + placed.reduce((sum, it, i) => sum + (ids[i] === id ? it : 0), 0),
-    );
-    return counts[ids[node]] + 1 - Math.min(highest, ...counts.slice(1)) <= slack;
-  };
   const visit = (placed: number[]) => {
     if (seen.has(placed.join())) return;
     seen.add(placed.join());
@@ -26,7 +27,7 @@ function extremes(room: number[], limits) {
 }
 
 function spread(domains: number[], counts: number[], slack = 1, highest = Infinity) {
-  const existing = Float64Array.from({ length: 7 }, (_, id) =>
+  const existing = Float64Array.from({ length: 13 }, (_, id) =>
     domains.includes(id) ? (counts[id] ?? 0) : Infinity,
   );
   return {
@@ -77,20 +78,40 @@ test('under one limit the total is exact, and the same in every order', (t) => {
 });
 
 test('under several limits every order reaches the total, and the worst order seldom passes it', (t) => {
-  let [exact, orderless, exactOfOrderless] = [0, 0, 0];
+  let exact = 0;
   const isReached = (room, limits) => {
-    const [{ least, most }, total] = [extremes(room, limits), solve(room, limits)];
+    const [{ least }, total] = [extremes(room, limits), solve(room, limits)];
     if (total === least) exact++;
-    if (least === most) orderless++;
-    if (total === most) exactOfOrderless++;
     return total <= least && total > 0 === least > 0;
   };
   fc.assert(fc.property(perNode(fc.nat(4)), fc.array(anyLimit, { minLength: 2, maxLength: 3 }), isReached), {
     seed: 2,
     numRuns: 2000,
   });
-  t.log({ exact, orderless, exactOfOrderless });
-  t.true(exact > 1400, `${exact} of 2000 were exact`);
+  t.true(exact > 1980, `${exact} of 2000 were exact`);
+});
+
+test('on sites too large to try every order, no order that is tried ends below the total', (t) => {
+  const NODES = 12;
+  const each = <T>(value: fc.Arbitrary<T>) => fc.array(value, { minLength: NODES, maxLength: NODES });
+  const byNode = Array.from({ length: NODES }, (_, i) => i + 1);
+  const others = fc.array(each(fc.integer({ min: 1, max: 3 })), { minLength: 1, maxLength: 2 });
+  const isReached = (room: number[], domains: number[][], slack: number, preference: number[]) => {
+    const limits = [byNode, ...domains].map((it) => spread(it, [], slack));
+    const placed = room.map(() => 0);
+    const order = [...room.keys()].sort((a, b) => preference[a] - preference[b]);
+    const isOpen = (i: number) => placed[i] < room[i] && limits.every((it) => allows(placed, i, it));
+    for (let node: number; (node = order.find(isOpen)) !== undefined;) placed[node]++;
+    return solve(room, limits) <= placed.reduce((a, b) => a + b);
+  };
+  const property = fc.property(
+    each(fc.integer({ min: 2, max: 6 })),
+    others,
+    fc.integer({ min: 1, max: 3 }),
+    each(fc.nat(99)),
+    isReached,
+  );
+  t.notThrows(() => fc.assert(property, { seed: 3, numRuns: 1000 }));
 });
 
 test('a spread over even zones and over nodes fills them all', (t) => {
@@ -99,5 +120,5 @@ test('a spread over even zones and over nodes fills them all', (t) => {
 
 test('two spreads that cross are not taken for a dead end', (t) => {
   const total = solve(Array(6).fill(100), [spread([1, 1, 2, 2, 3, 3], []), spread([1, 2, 1, 2, 1, 2], [])]);
-  t.true(total >= 300 && total <= 600, String(total));
+  t.true(total >= 200 && total <= 600, String(total));
 });

@@ -23,6 +23,8 @@ test('every spelling has its value, rounded up', (t) => {
     '1500m': 2,
     '1E3': 1000,
     '1E': 1e18,
+    '-1': -1,
+    '-1m': -1,
   };
   for (const [text, amount] of Object.entries(memory)) t.is(parseAmount('memory', text), amount, text);
 });

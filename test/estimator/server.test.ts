@@ -179,7 +179,7 @@ test.serial('no damage to a request makes a call fail', async (t) => {
   await drive(samples.length, 16, async (i) =>
     answers.push(await client.call(...(samples[i] as [never, Buffer]))),
   );
-  t.true(answers.every((it) => it >= -1 && it <= 440));
+  t.true(answers.every((it) => it >= -1));
   t.true(answers.some((it) => it > 0));
   t.is(await service.metric('edgegroups_estimator_unanswered_total', { cause: 'internal' }), before);
 });

@@ -1,6 +1,7 @@
 // karmada-scheduler and karmada-descheduler, calling the estimator.
 import test from 'ava';
 import { NODES } from '../../src/kube/resources.js';
+import { openCrd } from '../harness/bare-karmada.js';
 import { eventually, settlesTo } from '../harness/eventually.js';
 import { Lab } from '../harness/lab.js';
 import { BY_FREE_ROOM, deployment, namespace, nodeGroup, policyFor } from '../harness/manifests.js';
@@ -9,11 +10,12 @@ import { BRISK, readyCount } from './group-support.js';
 
 let lab: Lab;
 const GROUPS = ['east', 'west'];
+const FLINK = 'flink.apache.org/v1beta1';
 const GATES = 'MultiplePodTemplatesScheduling=true';
 
-async function assigned(name: string) {
+async function assigned(name: string, kind = 'deployment') {
   const { spec } = await lab.karmada.read(
-    `/apis/work.karmada.io/v1alpha2/namespaces/shop/resourcebindings/${name}-deployment`,
+    `/apis/work.karmada.io/v1alpha2/namespaces/shop/resourcebindings/${name}-${kind}`,
   );
   return Object.fromEntries(spec.clusters.map((it) => [it.name, it.replicas]));
 }
@@ -31,6 +33,7 @@ test.before(async () => {
     schedulerFlags: { 'feature-gates': `${GATES},SchedulingOvercommitProtection=true` },
   });
   playKubelets(lab.host);
+  for (const api of [lab.host, lab.karmada]) await api.apply(openCrd(FLINK, 'FlinkDeployment'));
   for (const name of ['e1', 'e2', 'e3']) await addNode(lab.host, name, { location: 'east' });
   await addNode(lab.host, 'w1', { location: 'west' }, { allocatable: { cpu: '36' } });
   await lab.karmada.apply(namespace('shop'), ...GROUPS.map((it) => nodeGroup(it)));
@@ -55,14 +58,25 @@ test.serial('a host port, which no request carries, decides the split', async (t
 
 test.serial('a workload that must stay in one group goes where a whole set fits', async (t) => {
   // East has 9 CPUs free, but only 3 on any node.
-  const workload = deployment('shop', 'big', { replicas: 2, cpu: '3500m' });
+  const role = (replicas: number, cpu: number) => ({ replicas, resource: { cpu, memory: '100Mi' } });
+  const workload = {
+    apiVersion: FLINK,
+    kind: 'FlinkDeployment',
+    metadata: { namespace: 'shop', name: 'big' },
+    spec: {
+      jobManager: role(1, 1),
+      taskManager: role(2, 3.5),
+      job: { parallelism: 2 },
+      flinkConfiguration: {},
+    },
+  };
   const policy = policyFor(workload, GROUPS, BY_FREE_ROOM);
   Object.assign(policy.spec.placement, {
     spreadConstraints: [{ spreadByField: 'cluster', minGroups: 1, maxGroups: 1 }],
   });
   await lab.karmada.apply(workload, policy);
-  await settlesTo(t, async () => Object.keys(await assigned('big')), ['west']);
-  t.log('sets', await calls('MaxAvailableComponentSets'));
+  await settlesTo(t, async () => Object.keys(await assigned('big', 'flinkdeployment')), ['west']);
+  t.true((await calls('MaxAvailableComponentSets')) >= 2);
 });
 
 test.serial('the descheduler moves stuck replicas to the other group', async (t) => {
