@@ -1,5 +1,6 @@
 // `edgegroups serve` on a simulated host, with a real API server for Karmada's objects, and the calls
 // that Karmada would keep making: a watch of nodes and of pods for each group, and a stream of requests.
+import { setMaxListeners } from 'node:events';
 import { callHook } from '../../src/cli/hook-client.js';
 import { EstimatorClient } from '../../src/estimator/client.js';
 import { NODE_GROUPS } from '../../src/groups/node-group.js';
@@ -57,6 +58,7 @@ export class Simulation {
   async watchAll() {
     const gateway = this.#gateway();
     const { signal } = this.#stop;
+    setMaxListeners(0, signal);
     const listed = async (path: string) =>
       /"resourceVersion":"(\d+)"/.exec(await gateway.text({ path, query: { resourceVersion: 0 } }))[1];
     const follow = async (path: string, resourceVersion: string) => {
@@ -133,7 +135,7 @@ export class Simulation {
       600,
     );
     // Its clients list again in turn.
-    await pause(5000);
+    await pause(10_000);
   }
 
   stop() {

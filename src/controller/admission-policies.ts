@@ -1,7 +1,13 @@
 import type { Logger } from 'pino';
+import { CRD_POLICY_NAME, CRD_POLICY_SPEC } from '../groups/crd-policy.js';
 import type { Fleet, Host } from '../groups/fleet.js';
 import { GROUP_LABEL, shortHash } from '../groups/names.js';
-import { mutatingPolicySpec, POD_POLICY_NAME, validatingPolicySpec } from '../groups/pod-policies.js';
+import {
+  mutatingPolicySpec,
+  POD_POLICY_NAME,
+  validatingPolicySpec,
+  type ToleratingGroup,
+} from '../groups/pod-policies.js';
 import { orAbsent, type Client } from '../kube/client.js';
 import { messageOf } from '../kube/errors.js';
 import { NAMESPACES, resource, type Resource } from '../kube/resources.js';
@@ -10,6 +16,12 @@ import { pause } from '../kube/waiting.js';
 
 type WithSpec = KubeObject & { spec: object };
 type Flavour = 'Mutating' | 'Validating';
+
+interface Policy {
+  flavour: Flavour;
+  name: string;
+  spec: object;
+}
 
 const API_GROUP = 'admissionregistration.k8s.io';
 const VERSIONS = ['v1', 'v1beta1', 'v1alpha1'];
@@ -34,29 +46,37 @@ async function servedResources(client: Client, flavour: Flavour): Promise<Resour
   return [];
 }
 
-async function ensure(client: Client, of: Resource<WithSpec>, spec: object): Promise<void> {
+async function ensure(client: Client, of: Resource<WithSpec>, name: string, spec: object): Promise<void> {
   const hash = shortHash(JSON.stringify(spec));
-  const existing = await client.find(of, { name: POD_POLICY_NAME });
+  const existing = await client.find(of, { name });
   if (existing?.metadata.annotations?.[SPEC_HASH] === hash) return;
-  await client.apply(of, { metadata: { name: POD_POLICY_NAME, annotations: { [SPEC_HASH]: hash } }, spec });
+  await client.apply(of, { metadata: { name, annotations: { [SPEC_HASH]: hash } }, spec });
 }
 
-/** Returns whether the host has policies of this flavour. */
-async function install(client: Client, flavour: Flavour, spec: object): Promise<boolean> {
+function policiesFor(groups: readonly ToleratingGroup[]): Policy[] {
+  return [
+    { flavour: 'Mutating', name: POD_POLICY_NAME, spec: mutatingPolicySpec(groups) },
+    { flavour: 'Validating', name: POD_POLICY_NAME, spec: validatingPolicySpec() },
+    { flavour: 'Validating', name: CRD_POLICY_NAME, spec: CRD_POLICY_SPEC },
+  ];
+}
+
+async function install(client: Client, { flavour, name, spec }: Policy): Promise<void> {
   const [policies, bindings] = await servedResources(client, flavour);
-  if (!policies || !bindings) return false;
-  await ensure(client, policies, spec);
+  if (!policies || !bindings) {
+    if (flavour === 'Validating') throw new Error('the host has none: they need Kubernetes 1.30');
+    return;
+  }
+  await ensure(client, policies, name, spec);
   const actions = flavour === 'Validating' && { validationActions: ['Deny'] };
-  await ensure(client, bindings, { policyName: POD_POLICY_NAME, ...actions });
-  return true;
+  await ensure(client, bindings, name, { policyName: name, ...actions });
 }
 
 /** Takes the policies off a host that has no group's namespace left. */
 export async function removeUnusedPodPolicies(client: Client): Promise<void> {
   if ((await client.list(NAMESPACES, { labelSelector: GROUP_LABEL })).length > 0) return;
-  for (const flavour of ['Validating', 'Mutating'] as const) {
-    for (const of of await servedResources(client, flavour))
-      await client.remove(of, { name: POD_POLICY_NAME });
+  for (const { flavour, name } of policiesFor([]).reverse()) {
+    for (const of of await servedResources(client, flavour)) await client.remove(of, { name });
   }
 }
 
@@ -77,12 +97,7 @@ async function keepOnHost(fleet: Fleet, host: Host, log: Logger, term: AbortSign
       tolerations: spec.tolerations ?? [],
     }));
     try {
-      await install(host.client, 'Mutating', mutatingPolicySpec(tolerating));
-      if (!(await install(host.client, 'Validating', validatingPolicySpec()))) {
-        log.error(
-          'the host has no admission policies (Kubernetes 1.30), so pods that operators build are not pinned',
-        );
-      }
+      for (const policy of policiesFor(tolerating)) await install(host.client, policy);
     } catch (error) {
       dueAt = Math.min(dueAt, performance.now() + RETRY_MS);
       log.warn({ error: messageOf(error) }, 'could not install the admission policies');
@@ -91,7 +106,7 @@ async function keepOnHost(fleet: Fleet, host: Host, log: Logger, term: AbortSign
   stop.abort();
 }
 
-/** Keeps the pod policies on each host that has groups, for one term as leader. */
+/** Keeps the policies on each host that has groups, for one term as leader. */
 export function keepPodPolicies(fleet: Fleet, log: Logger, term: AbortSignal): void {
   fleet.perHost((host) => keepOnHost(fleet, host, log.child({ host: host.name }), term), term);
 }

@@ -10,6 +10,7 @@ import { Site } from './host/site.js';
 import { createMetrics } from './metrics.js';
 import { HostRefusal, Refusal, unavailable } from './refusals.js';
 import { serveResource } from './routing.js';
+import { staggerMs } from './stagger.js';
 import { serveDocument } from './verbs/documents.js';
 import { parseCall, type Call } from './wire/call.js';
 
@@ -30,7 +31,8 @@ function refuse(response: ServerResponse, { code, status }: Refusal | HostRefusa
 
 export function createGateway(fleet: Fleet, { log, registry }: Signals): Gateway {
   const streams = new SetMap<() => void>();
-  const endStreamsOf = (group: string): void => [...streams.get(group)].forEach((end) => end());
+  const endStreamsOf = (group: string): void =>
+    [...streams.get(group)].forEach((end, index, all) => setTimeout(end, staggerMs(index, all.length)));
   const metrics = createMetrics(registry, () => streams.get(ALL_GROUPS).size);
   const siteOf = fleet.perHost((host) => new Site(host, log.child({ host: host.name })));
   let isStopping = false;

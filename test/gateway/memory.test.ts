@@ -1,5 +1,6 @@
 // The orders in which two watches can race, which a real API server gives only by chance.
 import { PassThrough } from 'node:stream';
+import { json } from 'node:stream/consumers';
 import test from 'ava';
 import { pino } from 'pino';
 import { Namespaces } from '../../src/gateway/host/namespaces.js';
@@ -117,4 +118,15 @@ test('history is bounded by size and by age, and a feed that nobody uses falls i
   for (let sweeps = 0; sweeps < 10; sweeps++) feed.sweep();
   t.deepEqual([feed.shelves.changesSince('g', 48), feed.shelves.changesSince('g', 50)], [undefined, []]);
   t.true(feed.isIdle);
+});
+
+test('a watch that ends while its 410 is still to come gets the 410, and no bookmark past what it missed', async (t) => {
+  const output = new PassThrough();
+  const selection = { labels: [], fields: [] };
+  const options = { group: 'g', of: PODS, selection, version: 1, wantsBookmarks: true };
+  const watcher = new Watcher(output, { ...options, onEvents() {}, onTooSlow() {} });
+  watcher.expire(60_000);
+  watcher.bookmark(9);
+  watcher.end();
+  t.like(await json(output), { type: 'ERROR', object: { code: 410 } });
 });

@@ -1,6 +1,7 @@
 import { PODS } from '../../src/kube/resources.js';
 import { removeUnusedPodPolicies } from '../../src/controller/admission-policies.js';
-import { registerHost } from '../harness/bare-karmada.js';
+import { Api } from '../harness/api.js';
+import { openCrd, registerHost } from '../harness/bare-karmada.js';
 import { ControlPlane } from '../harness/control-plane.js';
 import { eventually } from '../harness/eventually.js';
 import { Lab } from '../harness/lab.js';
@@ -91,5 +92,20 @@ test('a pod that the gateway pinned gets no second set of tolerations', async (t
 
 test('the policies stay while any group’s namespace does', async (t) => {
   await removeUnusedPodPolicies(mutating.client);
-  t.is((await mutating.get('mutatingadmissionpolicies,validatingadmissionpolicybindings')).items.length, 2);
+  t.is((await mutating.get('mutatingadmissionpolicies,validatingadmissionpolicybindings')).items.length, 3);
+});
+
+test('Karmada cannot take a CRD off the host while a group claims it', async (t) => {
+  const token = await lab.host.tokenFor('karmada-edge', 'cluster-admin');
+  const asKarmada = new Api(lab.sandbox, 'as-karmada', lab.host.url, { token });
+  const [claimed, unclaimed] = ['Till', 'Scale'].map((kind) => openCrd('example.com/v1', kind));
+  await lab.host.apply(claimed, unclaimed);
+  await lab.host.kubectl('label', 'crd', claimed.metadata.name, 'claim.edgegroups.dev/beijing=true');
+  const remove = (api: Api, { metadata }) => api.kubectl('delete', '--dry-run=server', 'crd', metadata.name);
+  t.regex(
+    await eventually('the refusal', () => remove(asKarmada, claimed).then(() => '', String)),
+    /node groups of this cluster still use/,
+  );
+  t.regex(await remove(asKarmada, unclaimed), /deleted/);
+  t.regex(await remove(lab.host, claimed), /deleted/);
 });

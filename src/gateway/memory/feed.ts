@@ -7,6 +7,7 @@ import { SetMap } from '../../kube/set-map.js';
 import type { ChangeType, Sink } from '../../kube/source.js';
 import type { KubeObject, List } from '../../kube/types.js';
 import type { Namespaces } from '../host/namespaces.js';
+import { staggerMs } from '../stagger.js';
 import type { ApiObject } from '../view/tree.js';
 import { groupInName } from '../view/view.js';
 import { EVERYONE, itemOf, type Item, type ResourceView } from './items.js';
@@ -198,9 +199,10 @@ export class Feed {
   }
 
   #expireWatchers(): void {
-    for (const watcher of [...this.#watchers.get(EVERYONE)]) {
+    const watchers = [...this.#watchers.get(EVERYONE)];
+    for (const [index, watcher] of watchers.entries()) {
       this.detach(watcher);
-      watcher.expire();
+      watcher.expire(staggerMs(index, watchers.length));
     }
     this.#progress.emit('progress');
   }

@@ -46,6 +46,7 @@ export class Watcher {
   #events = 0;
   #isFlushing = false;
   #isEnding = false;
+  #isExpired = false;
 
   constructor(
     private readonly output: Writable,
@@ -77,19 +78,23 @@ export class Watcher {
   }
 
   bookmark(version: number): void {
-    if (!this.options.wantsBookmarks || version <= this.version) return;
+    // A bookmark would carry an expired client past the events that it has missed.
+    if (this.#isExpired || !this.options.wantsBookmarks || version <= this.version) return;
     this.version = version;
     this.#sendBookmark();
   }
 
-  /** Tells the client to list again. */
-  expire(): void {
-    this.#send(ERROR, jsonChunks(failure(410, `too old resource version: ${this.version}`)));
-    this.end();
+  /** Tells the client to list again: after a delay, or sooner if the watch ends. */
+  expire(delayMs = 0): void {
+    this.#isExpired = true;
+    if (delayMs > 0) setTimeout(() => this.end(), delayMs).unref();
+    else this.end();
   }
 
   end(): void {
     if (this.#isEnding) return;
+    if (this.#isExpired)
+      this.#send(ERROR, jsonChunks(failure(410, `too old resource version: ${this.version}`)));
     this.#isEnding = true;
     const timer = setTimeout(() => this.output.destroy(), LINGER_MS).unref();
     this.output.once('close', () => clearTimeout(timer));
