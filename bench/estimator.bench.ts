@@ -193,7 +193,8 @@ const manyGroups = () =>
     const { kubeconfig, counts } = await serveFleet(sandbox, fleetOf(500, 10), deployments);
     const ours = await startOurs(sandbox, { kubeconfig });
     // The scheduler keeps a connection for each cluster.
-    const callers = Array.from({ length: 500 }, () => dial(sandbox, ours.port));
+    const callers = [];
+    await drive(500, 4, (i) => (callers[i] = dial(sandbox, ours.port))(requestAt(i)));
     const askAll = (round: number) =>
       Promise.all(callers.map((ask, i) => ask(requestAt(round, `g${i}`), 'app-0')));
     await drive(5, 1, askAll);

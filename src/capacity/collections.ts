@@ -37,6 +37,12 @@ export function sharing<Input, Result>(
 
 export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) => Key): Map<Key, Item[]> {
   const groups = new Map<Key, Item[]>();
-  for (const item of items) ensure(groups, keyOf(item), () => []).push(item);
+  for (const item of items) {
+    const key = keyOf(item);
+    const group = groups.get(key);
+    // Most groups stay at one item, and an empty array would grow room for many.
+    if (group) group.push(item);
+    else groups.set(key, [item]);
+  }
   return groups;
 }

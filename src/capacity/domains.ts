@@ -36,6 +36,11 @@ export function ceilingAt(limit: DomainLimit, node: number): number {
   return ceilingOf(limit, limit.ids[node] ?? 0);
 }
 
+/** Whether each node is a domain of its own, as with kubernetes.io/hostname. */
+function isPerNode({ ids, existing }: DomainLimit): boolean {
+  return existing.length === ids.length + 1;
+}
+
 function byDomain(cells: readonly Cell[], { ids }: DomainLimit): Map<number, Cell[]> {
   return groupBy(cells, ({ node }) => ids[node] ?? 0);
 }
@@ -61,7 +66,8 @@ function straddling(cells: readonly Cell[], limit: DomainLimit, other: DomainLim
   const seenIn = new Int32Array(limit.existing.length).fill(-1);
   const found = new Set<number>();
   for (const { node } of cells) {
-    const [domain, within] = [limit.ids[node] ?? 0, other.ids[node] ?? 0];
+    const domain = limit.ids[node] ?? 0;
+    const within = other.ids[node] ?? 0;
     if (domain !== 0 && seenIn[domain] !== -1 && seenIn[domain] !== within) found.add(domain);
     seenIn[domain] = within;
   }
@@ -84,9 +90,13 @@ function firstFit(cells: readonly Cell[], limits: readonly DomainLimit[]): numbe
 
 /** Gives, for the ceilings at the time of the call, the fewest replicas that can block all of these cells. */
 function blocking(cells: readonly Cell[], limits: readonly DomainLimit[]): () => number {
-  const [room, node] = [roomOf(cells), cells[0]?.node ?? 0];
+  const room = roomOf(cells);
+  const node = cells[0]?.node ?? 0;
   if (limits.length === 0 || cells.length === 1)
     return () => limits.reduce((least, limit) => Math.min(least, ceilingAt(limit, node)), room);
+  const [only] = limits;
+  if (only && limits.length === 1 && isPerNode(only))
+    return () => cells.reduce((sum, cell) => sum + Math.min(cell.room, ceilingAt(only, cell.node)), 0);
   for (const outer of limits) {
     const inner = limits.filter((it) => it !== outer);
     if (inner.some((limit) => straddling(cells, limit, outer).size > 0)) continue;
@@ -108,6 +118,7 @@ function raising(cells: readonly Cell[], limit: DomainLimit, others: readonly Do
   // Another limit's domain can be filled from several of ours, and so starve one of them.
   const shared = others.flatMap((other) => {
     const ids = straddling(cells, other, limit);
+    if (ids.size === 0) return [];
     return [...byDomain(cells, other)]
       .filter(([id]) => ids.has(id))
       .map(([id, part]) => ({
@@ -143,13 +154,19 @@ function raising(cells: readonly Cell[], limit: DomainLimit, others: readonly Do
   };
 }
 
+function cellsOf(room: Int32Array, nodes: readonly number[], limits: readonly DomainLimit[]): Cell[] {
+  const singles = nodes.map((node) => ({ node, room: room[node] ?? 0 }));
+  if (limits.some(isPerNode)) return singles;
+  const alike = limits.reduce(
+    (parts, limit) => parts.flatMap((part) => [...byDomain(part, limit).values()]),
+    [singles],
+  );
+  return alike.map((same) => ({ node: same[0]?.node ?? 0, room: roomOf(same) }));
+}
+
 function placedUnderMany(room: Int32Array, nodes: readonly number[], given: readonly DomainLimit[]): number {
   const limits = given.map((limit) => ({ ...limit }));
-  const alike = groupBy(nodes, (node) => limits.reduce((key, { ids }) => `${key},${ids[node] ?? 0}`, ''));
-  const cells = [...alike.values()].map((same) => ({
-    node: same[0] ?? 0,
-    room: same.reduce((sum, node) => sum + (room[node] ?? 0), 0),
-  }));
+  const cells = cellsOf(room, nodes, limits);
   const rising = limits.filter((it) => it.lowest < it.highest);
   const steps = rising.map((limit) =>
     raising(

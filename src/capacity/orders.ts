@@ -32,19 +32,16 @@ export function worstOrder(
       ({ counts, highest, slack }) =>
         slack + counts.reduce((low, it, id) => (id > 0 ? Math.min(low, it) : low), highest),
     );
-    let isEnd = true;
-    cells.forEach(({ node, room }, cell) => {
-      if (
-        placed[cell] === room ||
-        counting.some(({ counts, ids }, i) => (counts[ids[node] ?? 0] ?? 0) >= (tops[i] ?? 0))
-      )
-        return;
-      isEnd = false;
-      add(cell, node, 1);
+    const isOpen = ({ node, room }: Cell, cell: number): boolean =>
+      placed[cell] !== room &&
+      counting.every(({ counts, ids }, i) => (counts[ids[node] ?? 0] ?? 0) < (tops[i] ?? 0));
+    if (!cells.some(isOpen)) least = Math.min(least, total);
+    for (const [index, cell] of cells.entries()) {
+      if (!isOpen(cell, index)) continue;
+      add(index, cell.node, 1);
       visit(total + 1);
-      add(cell, node, -1);
-    });
-    if (isEnd) least = Math.min(least, total);
+      add(index, cell.node, -1);
+    }
   };
   visit(0);
   return seen.size < MOST_STATES ? least : undefined;

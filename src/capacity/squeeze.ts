@@ -106,12 +106,14 @@ export class Squeeze {
   }
 
   #harmOf({ room, roomLeft, takes }: Rival, node: number): number {
-    const [pods, replicas] = [room[node] ?? 0, this.#target.room[node] ?? 0];
+    const pods = room[node] ?? 0;
+    const replicas = this.#target.room[node] ?? 0;
     if (pods === 0) return CLOSED;
     if (replicas === 0) return 0;
     let harm = Math.max(0, replicas - (roomLeft?.[node] ?? replicas));
     this.#target.needs.forEach(({ each, free }, i) => {
-      const [have, taken] = [free[node] ?? 0, takes[i] ?? 0];
+      const have = free[node] ?? 0;
+      const taken = takes[i] ?? 0;
       if (taken === 0) return;
       const podsToHurt = Math.floor((have - replicas * each) / taken) + 1;
       const lost = replicas - Math.max(0, Math.floor((have - podsToHurt * taken) / each));

@@ -9,12 +9,16 @@ import { requiredAffinity, requiredAntiAffinity, requiredSpread } from './terms.
 
 // Work is counted in visits to a node. A Fit costs as much as 200 of them before it visits any.
 const FIT_OVERHEAD = 200;
-const MOST_VISITS = 400_000;
+const MOST_VISITS = 800_000;
+// Trying each node for each pod is for small cases only: 500 groups are asked within one deadline.
+const MOST_VISITS_TO_TRY = 40_000;
 
-function mindsNeighbours({ spec }: Replica): boolean {
-  return [hostPortsOf, requiredAffinity, requiredAntiAffinity, requiredSpread].some(
-    (it) => it(spec).length > 0,
-  );
+function excludesNeighbours({ spec }: Replica): boolean {
+  return hostPortsOf(spec).length + requiredAntiAffinity(spec).length > 0;
+}
+
+function countsNeighbours({ spec }: Replica): boolean {
+  return requiredAffinity(spec).length + requiredSpread(spec).length > 0;
 }
 
 /** The most replicas of `target` that these pods can displace by what they request. */
@@ -50,7 +54,7 @@ export class Trial {
   makeWay(arrivals: readonly Batch[], target: Replica): number {
     let displaced = 0;
     for (const batch of arrivals) {
-      if (this.#visits > MOST_VISITS * 2) displaced += mostDisplaced(target, batch);
+      if (this.#visits > MOST_VISITS) displaced += mostDisplaced(target, batch);
       else this.#place(batch, target);
     }
     return displaced;
@@ -74,15 +78,17 @@ export class Trial {
     );
     if (count === 0) return;
     const pod = occupantOf(replica);
-    const interacts = mindsNeighbours(replica) || mindsNeighbours(target);
-    if (interacts && this.#visits + count * (this.set.nodes.length + 2) * this.#costOfFit < MOST_VISITS) {
+    const excludes = excludesNeighbours(replica) || excludesNeighbours(target);
+    const interacts = excludes || countsNeighbours(replica) || countsNeighbours(target);
+    const costOfTrying = count * (this.set.nodes.length + 2) * this.#costOfFit;
+    if (interacts && this.#visits + costOfTrying < MOST_VISITS_TO_TRY) {
       for (let placed = 0; placed < count && this.#placeOne(replica, pod, target);) placed++;
       return;
     }
     const rival = {
       demand: replica.demand,
       room: fit.room,
-      roomLeft: interacts ? this.#roomBeside(pod, target) : undefined,
+      roomLeft: excludes ? this.#roomBeside(pod, target) : undefined,
     };
     const squeeze = new Squeeze(this.host, this.set, { demand: target.demand, room: this.fit(target).room }, [
       rival,
@@ -105,6 +111,7 @@ export class Trial {
       .map((node) => {
         this.#hold(pod, node, 1);
         const left = this.fit(target).replicas();
+        this.#visits += this.#costOfFit * 4;
         this.#undoTo(mark);
         return { node, left, harm: squeeze.harm(0, node) };
       });

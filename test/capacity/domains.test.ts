@@ -27,7 +27,7 @@ function extremes(room: number[], limits) {
 }
 
 function spread(domains: number[], counts: number[], slack = 1, highest = Infinity) {
-  const existing = Float64Array.from({ length: 13 }, (_, id) =>
+  const existing = Float64Array.from({ length: Math.max(...domains) + 1 }, (_, id) =>
     domains.includes(id) ? (counts[id] ?? 0) : Infinity,
   );
   return {

@@ -14,9 +14,10 @@ const FLINK = 'flink.apache.org/v1beta1';
 const GATES = 'MultiplePodTemplatesScheduling=true';
 
 async function assigned(name: string, kind = 'deployment') {
-  const { spec } = await lab.karmada.read(
+  const { spec, status } = await lab.karmada.read(
     `/apis/work.karmada.io/v1alpha2/namespaces/shop/resourcebindings/${name}-${kind}`,
   );
+  if (!spec.clusters) throw new Error(JSON.stringify({ spec, status }));
   return Object.fromEntries(spec.clusters.map((it) => [it.name, it.replicas]));
 }
 
@@ -35,6 +36,8 @@ test.before(async () => {
   playKubelets(lab.host);
   for (const api of [lab.host, lab.karmada]) await api.apply(openCrd(FLINK, 'FlinkDeployment'));
   for (const name of ['e1', 'e2', 'e3']) await addNode(lab.host, name, { location: 'east' });
+  // It looks for new kinds only every 30 s.
+  await lab.programs.daemons['controller-manager'].restart();
   await addNode(lab.host, 'w1', { location: 'west' }, { allocatable: { cpu: '36' } });
   await lab.karmada.apply(namespace('shop'), ...GROUPS.map((it) => nodeGroup(it)));
   await lab.untilClustersReady(...GROUPS);
@@ -58,7 +61,8 @@ test.serial('a host port, which no request carries, decides the split', async (t
 
 test.serial('a workload that must stay in one group goes where a whole set fits', async (t) => {
   // East has 9 CPUs free, but only 3 on any node.
-  const role = (replicas: number, cpu: number) => ({ replicas, resource: { cpu, memory: '100Mi' } });
+  // Karmada's general estimator takes this memory a thousandfold, so it is kept small.
+  const role = (replicas: number, cpu: number) => ({ replicas, resource: { cpu, memory: '100Ki' } });
   const workload = {
     apiVersion: FLINK,
     kind: 'FlinkDeployment',
