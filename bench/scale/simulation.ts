@@ -1,6 +1,7 @@
 // `edgegroups serve` on a simulated host, with a real API server for Karmada's objects, and the calls
 // that Karmada would keep making: a watch of nodes and of pods for each group, and a stream of requests.
-import { setMaxListeners } from 'node:events';
+import { setPriority } from 'node:os';
+import { join } from 'node:path';
 import { callHook } from '../../src/cli/hook-client.js';
 import { EstimatorClient } from '../../src/estimator/client.js';
 import { NODE_GROUPS } from '../../src/groups/node-group.js';
@@ -10,7 +11,7 @@ import { pause } from '../../src/kube/waiting.js';
 import { registerHost, startBareKarmada } from '../../test/harness/bare-karmada.js';
 import { eventually } from '../../test/harness/eventually.js';
 import { deployment, namespace, nodeGroup } from '../../test/harness/manifests.js';
-import { freePort, Sandbox } from '../../test/harness/sandbox.js';
+import { freePort, Sandbox, type Daemon } from '../../test/harness/sandbox.js';
 import { Service } from '../../test/harness/service.js';
 import { drive, millisecondsFor, seeded } from '../measure.js';
 import { groupName } from './fleet-objects.js';
@@ -25,10 +26,9 @@ export type Latencies = Record<'interpreter' | 'estimator' | 'gateway', number[]
 export class Simulation {
   service: Service;
   sandbox: Sandbox;
-  failures = 0;
-  watchedBytes = 0;
+  #failedCalls = 0;
+  #watchers: Daemon;
   #host: Client;
-  readonly #stop = new AbortController();
   readonly #random = seeded(5);
 
   private constructor(readonly groups: number) {}
@@ -39,9 +39,11 @@ export class Simulation {
     const sandbox = (simulation.sandbox = await Sandbox.create());
     const karmada = await startBareKarmada(sandbox);
     const port = await freePort();
-    const script = new URL('simulated-host.ts', import.meta.url).pathname;
-    const flags = { port, groups, churn: groups, 'cert-dir': sandbox.certDir };
-    const daemon = sandbox.start('host', [process.execPath, '--import=tsx', script], flags);
+    const daemon = simulation.#startBehind('simulated-host', {
+      port,
+      churn: groups,
+      'cert-dir': sandbox.certDir,
+    });
     simulation.#host = simulation.#clientOf(`https://127.0.0.1:${port}`);
     await daemon.until(() => simulation.#host.text({ path: '/readyz' }));
     await registerHost(karmada, 'edge', `https://127.0.0.1:${port}`, 'any');
@@ -54,35 +56,14 @@ export class Simulation {
     return simulation;
   }
 
-  /** Opens each group's two watches, and keeps them open as Karmada does, listing again after a 410. */
+  get failures() {
+    return this.#failedCalls + this.#watchers.log().split('failed:').length - 1;
+  }
+
   async watchAll() {
-    const gateway = this.#gateway();
-    const { signal } = this.#stop;
-    setMaxListeners(0, signal);
-    const listed = async (path: string) =>
-      /"resourceVersion":"(\d+)"/.exec(await gateway.text({ path, query: { resourceVersion: 0 } }))[1];
-    const follow = async (path: string, resourceVersion: string) => {
-      while (!signal.aborted) {
-        const query = { watch: true, allowWatchBookmarks: true, timeoutSeconds: 32, resourceVersion };
-        try {
-          for await (const chunk of await gateway.open({ path, query, silenceMs: 60_000 })) {
-            this.watchedBytes += chunk.length;
-            const text = chunk.toString('latin1');
-            const last = text.lastIndexOf('"resourceVersion":"');
-            if (last >= 0) resourceVersion = String(parseInt(text.slice(last + 19, last + 40)));
-            // Karmada's clients wait for about a second before they list again.
-            if (text.includes('"code":410') && (await pause(800 + this.#random() * 800)))
-              resourceVersion = await listed(path);
-          }
-        } catch {
-          if (await pause(1000, signal)) this.failures++;
-        }
-      }
-    };
-    await drive(this.groups * 2, 8, async (i) => {
-      const path = `/groups/${groupName(i >> 1)}/api/v1/${i % 2 ? 'pods' : 'nodes'}`;
-      void follow(path, await listed(path));
-    });
+    const gateway = `https://127.0.0.1:${this.service.ports.gateway}`;
+    this.#watchers = this.#startBehind('watchers', { gateway, ca: this.sandbox.path('pki/ca.crt') });
+    await this.#watchers.until(() => this.#watchers.log().includes('watching'));
   }
 
   /** Calls each interface until `done` settles, and returns the milliseconds that each call took. */
@@ -117,7 +98,7 @@ export class Simulation {
         // Calls do not wait for each other, so a stall counts against all that it would hold up.
         const pending = [];
         while (await pause(CALL_EVERY_MS, stop.signal))
-          pending.push(millisecondsFor(() => call().catch(() => this.failures++)));
+          pending.push(millisecondsFor(() => call().catch(() => this.#failedCalls++)));
         return [name, await Promise.all(pending)];
       }),
     );
@@ -139,8 +120,15 @@ export class Simulation {
   }
 
   stop() {
-    this.#stop.abort();
     return this.sandbox.stop();
+  }
+
+  /** The host and Karmada would have machines of their own, so here they yield the CPU to what is measured. */
+  #startBehind(name: string, flags: object) {
+    const command = [process.execPath, '--import=tsx', join(import.meta.dirname, `${name}.ts`)];
+    const daemon = this.sandbox.start(name, command, { groups: this.groups, ...flags });
+    setPriority(daemon.pid, 10);
+    return daemon;
   }
 
   #workload(index: number) {
