@@ -111,7 +111,7 @@ export function admit(place: Place, template: Template): Replica {
   let spec = withPodRequests(pinned(place, template.spec));
   let refusal: string | undefined;
   const ranges = host.policies.limitRanges.get(namespace);
-  if (ranges) {
+  if (ranges.size > 0) {
     const items = [...ranges].flatMap((it) => it.limits);
     spec = withDefaults(spec, items);
     // A request shows neither limits nor containers.

@@ -1,3 +1,5 @@
+import type { SetMap } from '../kube/set-map.js';
+
 /** Counts by key. A key whose count returns to zero is forgotten. */
 export class Tally<Key> extends Map<Key, number> {
   add(key: Key, count: number): void {
@@ -7,12 +9,9 @@ export class Tally<Key> extends Map<Key, number> {
   }
 }
 
-/** Sets by key. A key whose set empties is forgotten. */
-export class SetMap<Key, Value> extends Map<Key, Set<Value>> {
-  toggle(key: Key, value: Value, present: boolean): void {
-    if (present) ensure(this, key, () => new Set<Value>()).add(value);
-    else if (this.get(key)?.delete(value) && this.get(key)?.size === 0) this.delete(key);
-  }
+export function toggle<Value>(sets: SetMap<Value>, key: string, value: Value, present: boolean): void {
+  if (present) sets.add(key, value);
+  else sets.delete(key, value);
 }
 
 export function ensure<Key, Value>(map: Map<Key, Value>, key: Key, create: () => Value): Value {

@@ -23,6 +23,9 @@ export interface Estimate {
 // Each costs an estimate of its own. The answer goes no higher than this where there are more.
 const MOST_RETURNING = 200;
 
+// Some tens of milliseconds. Past it, the answer is the sets that are known to fit so far.
+const MOST_STEPS_FOR_SETS = 500_000;
+
 function tryOut<T>(place: Place, rules: readonly Rule[], work: (trial: Trial) => T): T {
   const trial = new Trial(place.host, place.host.nodesOf(place.group), rules);
   try {
@@ -75,6 +78,9 @@ function setsFor(
   const fit = trial.fit(target.replica);
   const alone = Math.min(most, Math.floor((fit.replicas() - displaced) / target.count));
   if (others.length === 0 || alone <= 0) return Math.max(0, alone);
+  const stepsEach = others.reduce((pods, { count }) => pods + count, 0) * others.length * (others.length + 1);
+  if (stepsEach > MOST_STEPS_FOR_SETS) throw new Error('one set has too many replicas to place');
+  const highest = Math.min(alone, Math.floor(MOST_STEPS_FOR_SETS / stepsEach));
   const rivals = others.map(({ replica }) => ({ demand: replica.demand, room: trial.fit(replica).room }));
   const squeeze = new Squeeze(
     trial.host,
@@ -86,10 +92,10 @@ function setsFor(
     for (let placed = 0; placed < count; placed++) if (squeeze.place(rival) === undefined) return false;
     return true;
   };
-  for (let sets = 1; sets <= alone; sets++) {
+  for (let sets = 1; sets <= highest; sets++) {
     if (!others.every(placeAll) || squeeze.room - displaced < sets * target.count) return sets - 1;
   }
-  return alone;
+  return highest;
 }
 
 /** How many more times all of the components, each with all of its replicas, would be bound. */

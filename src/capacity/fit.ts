@@ -126,7 +126,7 @@ export class Fit {
     const tally = new Tally<string>();
     this.#reasons?.forEach((reason) => tally.add(reason, 1));
     return [
-      ...coupling.map(({ reason }) => ({ reason })),
+      ...[...new Set(coupling.map((it) => it.reason))].map((reason) => ({ reason })),
       ...[...tally].map(([reason, nodes]) => ({ reason, nodes })).sort((a, b) => b.nodes - a.nodes),
     ];
   }

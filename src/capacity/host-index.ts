@@ -1,9 +1,10 @@
+import { SetMap } from '../kube/set-map.js';
 import { groupsInLabels } from '../groups/names.js';
 import { Informer } from '../kube/informer.js';
 import { keyOf, NODES, PODS } from '../kube/resources.js';
 import type { Source } from '../kube/source.js';
 import type { Amounts } from './amounts.js';
-import { ensure, groupBy, SetMap, Tally } from './collections.js';
+import { ensure, groupBy, toggle, Tally } from './collections.js';
 import { Neighbours } from './neighbours.js';
 import { nodeFactsOf, NodeSet, type IndexedNode, type NodeFacts } from './nodes.js';
 import { podFactsOf, type Occupant, type PodFacts, type Waiting } from './pods.js';
@@ -40,7 +41,7 @@ export class HostIndex {
   readonly #nodes = new Map<string, IndexedNode>();
   readonly #references = new Tally<IndexedNode>();
   readonly #spareSlots: number[] = [];
-  readonly #members = new SetMap<string, IndexedNode>();
+  readonly #members = new SetMap<IndexedNode>();
   readonly #sets = new Map<string, NodeSet>();
   readonly #free = new Map<string, Float64Array>();
   #nothing = new Float64Array(64);
@@ -73,7 +74,7 @@ export class HostIndex {
 
   nodesOf(group: string): NodeSet {
     const members = this.#members.get(group);
-    return members ? ensure(this.#sets, group, () => new NodeSet([...members])) : NO_NODES;
+    return members.size > 0 ? ensure(this.#sets, group, () => new NodeSet([...members])) : NO_NODES;
   }
 
   /** What is left of a resource, by each node's slot. Negative on a node that is overcommitted. */
@@ -112,7 +113,7 @@ export class HostIndex {
       Object.assign(node, sign > 0 ? facts : ABSENT);
       this.#addFree(node, facts.allocatable, sign);
       for (const group of [WHOLE_HOST, ...groupsInLabels(facts.labels)]) {
-        this.#members.toggle(group, node, sign > 0);
+        toggle(this.#members, group, node, sign > 0);
         this.#sets.delete(group);
       }
     });

@@ -1,6 +1,7 @@
+import { SetMap } from '../kube/set-map.js';
 import { labelOf, matchesSelector, meetsAll, type Requirement } from '../kube/selectors.js';
 import type { Labels } from '../kube/types.js';
-import { ensure, SetMap, Tally } from './collections.js';
+import { ensure, toggle, Tally } from './collections.js';
 import type { IndexedNode } from './nodes.js';
 import type { Traits } from './pods.js';
 import { namespacesOfTerm, requirementsOfTerm, type AffinityTerm } from './terms.js';
@@ -14,35 +15,39 @@ export interface Cohort {
 /** A pod, as far as terms look at it. */
 export type Named = Pick<Traits, 'namespace' | 'labels'>;
 
+// Neither is a legal name or label value.
 const ANY_NAMESPACE = '*';
+const UNLABELLED = '*';
 // Callers choose the label keys, so their number needs a bound.
 const MOST_INDEXED_KEYS = 16;
 
 class CohortsOfNamespace {
   readonly byKey = new Map<string, Cohort>();
   /** By value, for each label key that a selector has asked for. */
-  readonly #byLabel = new Map<string, SetMap<string | undefined, Cohort>>();
+  readonly #byLabel = new Map<string, SetMap<Cohort>>();
 
   toggle(cohort: Cohort, present: boolean): void {
     const { key, labels } = cohort.traits;
     if (present) this.byKey.set(key, cohort);
     else this.byKey.delete(key);
-    for (const [label, byValue] of this.#byLabel) byValue.toggle(labelOf(labels, label), cohort, present);
+    for (const [label, byValue] of this.#byLabel)
+      toggle(byValue, labelOf(labels, label) ?? UNLABELLED, cohort, present);
   }
 
   meeting(requirements: Requirement[]): Cohort[] {
     const narrow = requirements.find((it) => it.operator === 'In');
     const candidates = narrow
-      ? [...new Set(narrow.values)].flatMap((value) => [...(this.#withLabel(narrow.key).get(value) ?? [])])
+      ? [...new Set(narrow.values)].flatMap((value) => [...this.#withLabel(narrow.key).get(value)])
       : [...this.byKey.values()];
     return candidates.filter(({ traits }) => meetsAll(traits.labels, requirements));
   }
 
-  #withLabel(key: string): SetMap<string | undefined, Cohort> {
+  #withLabel(key: string): SetMap<Cohort> {
     if (this.#byLabel.size > MOST_INDEXED_KEYS) this.#byLabel.clear();
     return ensure(this.#byLabel, key, () => {
-      const byValue = new SetMap<string | undefined, Cohort>();
-      for (const it of this.byKey.values()) byValue.toggle(labelOf(it.traits.labels, key), it, true);
+      const byValue = new SetMap<Cohort>();
+      for (const it of this.byKey.values())
+        toggle(byValue, labelOf(it.traits.labels, key) ?? UNLABELLED, it, true);
       return byValue;
     });
   }
@@ -52,7 +57,7 @@ class CohortsOfNamespace {
 export class Neighbours {
   readonly #byNamespace = new Map<string, CohortsOfNamespace>();
   /** Cohorts with anti-affinity, by the namespaces that it looks at. */
-  readonly #repelling = new SetMap<string, Cohort>();
+  readonly #repelling = new SetMap<Cohort>();
 
   constructor(private readonly labelsOfNamespace: (name: string) => Labels) {}
 
@@ -67,7 +72,7 @@ export class Neighbours {
     if (cohorts.byKey.size === 0) this.#byNamespace.delete(traits.namespace);
     for (const term of traits.antiAffinity) {
       const namespaces = term.namespaceSelector ? [ANY_NAMESPACE] : namespacesOfTerm(term, traits.namespace);
-      for (const namespace of namespaces) this.#repelling.toggle(namespace, cohort, present);
+      for (const namespace of namespaces) toggle(this.#repelling, namespace, cohort, present);
     }
   }
 
@@ -93,8 +98,7 @@ export class Neighbours {
 
   /** The pods whose anti-affinity may select a pod of this namespace. */
   repelling(namespace: string): Cohort[] {
-    if (this.#repelling.size === 0) return [];
-    return [...(this.#repelling.get(namespace) ?? []), ...(this.#repelling.get(ANY_NAMESPACE) ?? [])];
+    return [...this.#repelling.get(namespace), ...this.#repelling.get(ANY_NAMESPACE)];
   }
 
   #looksAt(term: AffinityTerm, owner: Named, namespace: string): boolean {

@@ -3,9 +3,10 @@ import type * as k8s from '@kubernetes/client-node';
 import { Informer } from '../kube/informer.js';
 import { NAMESPACES, resource, type Resource } from '../kube/resources.js';
 import { labelOf } from '../kube/selectors.js';
+import { SetMap } from '../kube/set-map.js';
 import type { Source } from '../kube/source.js';
 import type { KubeObject, Labels, Stored, Wire } from '../kube/types.js';
-import { SetMap } from './collections.js';
+import { toggle } from './collections.js';
 
 export type LimitRange = Stored<k8s.V1LimitRange>;
 export type ResourceQuota = Stored<k8s.V1ResourceQuota>;
@@ -71,8 +72,8 @@ export class Policies {
   readonly runtimeClasses;
   /** Of each ReplicaSet. A Deployment's current one has the highest. */
   readonly revisions;
-  readonly limitRanges = new SetMap<string, { namespace: string; limits: LimitRangeItem[] }>();
-  readonly quotas = new SetMap<string, Quota>();
+  readonly limitRanges = new SetMap<{ namespace: string; limits: LimitRangeItem[] }>();
+  readonly quotas = new SetMap<Quota>();
   readonly #defaultPriorityClasses;
 
   constructor(source: Source, signal: AbortSignal) {
@@ -102,10 +103,10 @@ export class Policies {
       ({ metadata }) => Number(labelOf(metadata.annotations, 'deployment.kubernetes.io/revision')) || 0,
     );
     const byNamespace =
-      <Kept extends { namespace: string }>(index: SetMap<string, Kept>) =>
+      <Kept extends { namespace: string }>(index: SetMap<Kept>) =>
       (previous?: Kept, current?: Kept): void => {
-        if (previous) index.toggle(previous.namespace, previous, false);
-        if (current) index.toggle(current.namespace, current, true);
+        if (previous) toggle(index, previous.namespace, previous, false);
+        if (current) toggle(index, current.namespace, current, true);
       };
     follow(QUOTAS, quotaOf).onChange(byNamespace(this.quotas));
     follow(LIMIT_RANGES, ({ metadata: { namespace = '' }, spec }) => ({

@@ -107,7 +107,7 @@ export function roomInQuotas(
   promised: Batch[],
 ): { most: number; reason: string } {
   let least = { most: Infinity, reason: '' };
-  for (const quota of host.policies.quotas.get(wanted[0]?.replica.namespace ?? '') ?? []) {
+  for (const quota of host.policies.quotas.get(wanted[0]?.replica.namespace ?? '')) {
     const covered = (batches: Batch[]): Batch[] =>
       batches.filter(
         ({ replica }) => replica.namespace === quota.namespace && isInScope(replica, quota, host),

@@ -1,5 +1,6 @@
+import { SetMap } from '../kube/set-map.js';
 import { labelOf } from '../kube/selectors.js';
-import { ensure, SetMap } from './collections.js';
+import { ensure, toggle } from './collections.js';
 import type { PodFacts } from './pods.js';
 
 export const TEMPLATE_HASH = 'pod-template-hash';
@@ -15,13 +16,13 @@ function workloadNamesOf({ owner: { kind, name }, traits }: PodFacts): string[] 
 
 /** The pods that have not finished, by namespace and workload. */
 export class Workloads {
-  readonly #byNamespace = new Map<string, SetMap<string, PodFacts>>();
+  readonly #byNamespace = new Map<string, SetMap<PodFacts>>();
 
   toggle(pod: PodFacts, present: boolean): void {
     const { namespace } = pod.traits;
-    const workloads = ensure(this.#byNamespace, namespace, () => new SetMap<string, PodFacts>());
-    for (const name of workloadNamesOf(pod)) workloads.toggle(name, pod, present);
-    if (workloads.size === 0) this.#byNamespace.delete(namespace);
+    const workloads = ensure(this.#byNamespace, namespace, () => new SetMap<PodFacts>());
+    for (const name of workloadNamesOf(pod)) toggle(workloads, name, pod, present);
+    if (workloads.keys().next().done) this.#byNamespace.delete(namespace);
   }
 
   /** The replicas of the workloads of this name, of any kind. The empty name gives the pods with no owner. */
@@ -30,6 +31,7 @@ export class Workloads {
   }
 
   podsIn(namespace: string): Set<PodFacts> {
-    return new Set([...(this.#byNamespace.get(namespace)?.values() ?? [])].flatMap((pods) => [...pods]));
+    const workloads = this.#byNamespace.get(namespace) ?? new SetMap<PodFacts>();
+    return new Set([...workloads.keys()].flatMap((name) => [...workloads.get(name)]));
   }
 }

@@ -34,19 +34,20 @@ export class Informer<Kept, T extends KubeObject = KubeObject> {
   constructor(source: Source, of: Resource<T>, { keep, ...options }: InformerOptions<T, Kept>) {
     let announceSynced: () => void;
     this.whenSynced = new Promise((resolve) => (announceSynced = resolve));
-    let notListed = new Set<string>();
+    // Filled a page at a time: copying 200,000 keys at once would hold up other work.
+    const listed = new Set<string>();
     this.#subscription = source.subscribe(
       of,
       {
-        listStarted: () => (notListed = new Set(this.#kept.keys())),
+        listStarted: () => listed.clear(),
         listed: (object) => {
           const key = keyOf(object.metadata);
-          notListed.delete(key);
+          listed.add(key);
           this.#set(key, keep(object));
         },
         listEnded: () => {
-          for (const key of notListed) this.#set(key, undefined);
-          notListed.clear();
+          for (const key of this.#kept.keys()) if (!listed.has(key)) this.#set(key, undefined);
+          listed.clear();
           this.synced = true;
           announceSynced();
         },

@@ -96,7 +96,7 @@ function dependsOnOrder({ spec: { affinity, topologySpreadConstraints: spread },
     side?.requiredDuringSchedulingIgnoredDuringExecution.filter((it) =>
       JSON.stringify(it).includes('"web"'),
     ) ?? [];
-  const coupled = spread.length > 0 && spread.length + ownTerms(affinity.podAntiAffinity).length > 1;
+  const coupled = spread.length + ownTerms(affinity.podAntiAffinity).length > 1;
   return coupled || pending.length > 0 || ownTerms(affinity.podAffinity).length > 0;
 }
 

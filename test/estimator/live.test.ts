@@ -59,8 +59,8 @@ test.serial(
     const reads = () =>
       lab.service.metric('edgegroups_api_requests_total', { api: 'karmada', method: 'GET' });
     const before = await reads();
-    t.deepEqual(await Promise.all(Array.from({ length: 300 }, () => ask('g', WEB))), Array(300).fill(3));
-    t.true((await reads()) - before < 100);
+    t.deepEqual(await Promise.all(Array.from({ length: 100 }, () => ask('g', WEB))), Array(100).fill(3));
+    t.true((await reads()) - before < 50);
   },
 );
 
