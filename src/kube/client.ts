@@ -2,7 +2,13 @@ import { once } from 'node:events';
 import type { IncomingMessage } from 'node:http';
 import { request } from 'node:https';
 import { isDeepStrictEqual } from 'node:util';
-import { createTransport, type Endpoint, type EndpointProvider, type Transport } from './endpoint.js';
+import {
+  createTransport,
+  dropIdleConnections,
+  type Endpoint,
+  type EndpointProvider,
+  type Transport,
+} from './endpoint.js';
 import { ApiError, hasCode } from './errors.js';
 import { parseJson, stringifyJson } from './json.js';
 import { pathOf, type Address, type Resource } from './resources.js';
@@ -90,6 +96,7 @@ export class Client {
     });
     let underWay: { destroy(error: Error): unknown } = outgoing;
     outgoing.on('timeout', () => {
+      dropIdleConnections(transport.agent);
       underWay.destroy(new Error(`${endpoint.route.server} was silent for ${silenceMs / 1000} s`));
     });
     // Once the answer has begun, a failure reaches whoever reads it.

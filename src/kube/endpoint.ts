@@ -57,3 +57,8 @@ export function createTransport(route: Route, clientCertificate?: ClientCertific
     pathPrefix: url.pathname.replace(/\/$/, ''),
   };
 }
+
+/** What has silenced one connection has likely silenced the idle ones, and each would cost a timeout of its own. */
+export function dropIdleConnections({ freeSockets }: Agent): void {
+  for (const socket of Object.values(freeSockets).flat()) socket?.destroy();
+}

@@ -7,10 +7,12 @@ import { kubeconfigEndpoint } from '../../src/kube/kubeconfig.js';
 import { resource } from '../../src/kube/resources.js';
 import { aborted, pause } from '../../src/kube/waiting.js';
 import { drive } from '../../bench/measure.js';
+import { Api } from '../harness/api.js';
 import { ControlPlane } from '../harness/control-plane.js';
 import { eventually, settlesTo } from '../harness/eventually.js';
 import { testWith } from '../harness/real-test.js';
-import { Sandbox } from '../harness/sandbox.js';
+import { Relay } from '../harness/relay.js';
+import { freePort, Sandbox } from '../harness/sandbox.js';
 
 const test = testWith();
 const CONFIG_MAPS = resource('v1', 'ConfigMap', 'configmaps');
@@ -69,6 +71,18 @@ test('a kubeconfig is read with its context, and its faults are named', async (t
   await t.throwsAsync(kubeconfigEndpoint({ kubeconfig: sandbox.path('absent') }), {
     message: /absent: ENOENT/,
   });
+});
+
+test('one silent connection is the last: the idle ones go with it', async (t) => {
+  const port = await freePort();
+  const relay = await Relay.start(sandbox, port, () => [
+    { host: '127.0.0.1', port: Number(new URL(api.url).port) },
+  ]);
+  const { client } = new Api(sandbox, 'relayed', `https://127.0.0.1:${port}`);
+  await drive(4, 4, () => client.text({ path: '/livez' }));
+  relay.silence();
+  await t.throwsAsync(client.text({ path: '/livez', silenceMs: 200 }), { message: /was silent/ });
+  t.is(await client.text({ path: '/livez' }), 'ok');
 });
 
 function candidate(t, name, identity, leaders, client = api.client) {
