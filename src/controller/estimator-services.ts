@@ -11,8 +11,25 @@ import { isManaged, put, removeManaged } from './writes.js';
 /** The default of the scheduler's --scheduler-estimator-port, by which it picks a Service's port. */
 const SCHEDULER_PORT = 10_352;
 
-export function serviceOf({ services, settings }: Term, cluster: string): Service | undefined {
-  return services.get(`${settings.estimatorServicePrefix}-${cluster}`, settings.namespace);
+const MAX_SERVICE_NAME_LENGTH = 63;
+
+function serviceNameOf({ settings }: Term, cluster: string): string {
+  return `${settings.estimatorServicePrefix}-${cluster}`;
+}
+
+function serviceOf(term: Term, cluster: string): Service | undefined {
+  return term.services.get(serviceNameOf(term, cluster), term.settings.namespace);
+}
+
+/** Karmada allows a Cluster a longer name than fits into that of its estimator's Service. */
+export function whyNoServiceFor(term: Term, cluster: string): string | undefined {
+  const name = serviceNameOf(term, cluster);
+  if (name.length <= MAX_SERVICE_NAME_LENGTH) return undefined;
+  return `${name} is too long for a Service, so Karmada uses no estimates where ${cluster} is a candidate: shorten the name, or the estimator Service prefix of both Karmada and edgegroups`;
+}
+
+export function isServiceAwaited(term: Term, cluster: string): boolean {
+  return term.syncMode === 'Push' && !serviceOf(term, cluster) && !whyNoServiceFor(term, cluster);
 }
 
 /** The host on whose account a cluster needs a Service, whichever installation has to make it. */
@@ -27,8 +44,8 @@ function hostInNeed(term: Term, name: string): string | undefined {
   return hasGroups || (term.settings.estimateAllClusters && term.fleet.isOurs(name)) ? name : undefined;
 }
 
-function serviceFor({ settings }: Term, cluster: string, host: string): Service {
-  const { namespace, estimatorServicePrefix, advertiseHost, estimatorPort: targetPort } = settings;
+function serviceFor(term: Term, cluster: string, host: string): Service {
+  const { namespace, advertiseHost, estimatorPort: targetPort } = term.settings;
   const ports = [...new Set([SCHEDULER_PORT, targetPort])].map((port) => ({
     name: `grpc-${port}`,
     port,
@@ -37,7 +54,7 @@ function serviceFor({ settings }: Term, cluster: string, host: string): Service 
   return {
     metadata: {
       namespace,
-      name: `${estimatorServicePrefix}-${cluster}`,
+      name: serviceNameOf(term, cluster),
       labels: { [HOST_LABEL]: host, ...(cluster !== host && { [GROUP_LABEL]: cluster }) },
     },
     spec: { type: 'ExternalName', externalName: advertiseHost.toLowerCase(), ports },
@@ -48,7 +65,7 @@ export async function reconcileService(term: Term, cluster: string): Promise<voi
   const { fleet, karmada, settings } = term;
   const actual = serviceOf(term, cluster);
   // Karmada's scheduler cannot reach an installation inside a host.
-  if (term.syncMode === 'Pull' || (actual && !isManaged(actual))) return;
+  if (term.syncMode === 'Pull' || (actual && !isManaged(actual)) || whyNoServiceFor(term, cluster)) return;
   const host = hostInNeed(term, cluster);
   if (host !== undefined) {
     if (fleet.isSelected(host)) await put(karmada, SERVICES, serviceFor(term, cluster, host), actual);

@@ -2,19 +2,15 @@ import { conditionOf, firstFew, type Verdict } from '../groups/conditions.js';
 import { labelsOfGroup } from '../groups/group-cluster.js';
 import { GROUP_LABEL } from '../groups/names.js';
 import type { NodeGroup } from '../groups/node-group.js';
-import {
-  compileOverrides,
-  originOfPolicy,
-  OVERRIDE_POLICIES,
-  type OverridePolicy,
-} from '../groups/override-policies.js';
+import { planPolicies, type Plan } from '../groups/override-plan.js';
+import { originOfPolicy, OVERRIDE_POLICIES, type OverridePolicy } from '../groups/override-policies.js';
 import type { Kind } from '../groups/override-schema.js';
-import { distinctKinds, includesKind, resolveOverrides, titleOf, type InForce } from '../groups/overrides.js';
-import { hasCode } from '../kube/errors.js';
+import { distinctKinds, resolveOverrides, titleOf, type InForce } from '../groups/overrides.js';
+import { Pacer } from '../kube/pacer.js';
 import { record } from './events.js';
 import type { HostView } from './host-view.js';
 import type { Term } from './term.js';
-import { put, removeManaged } from './writes.js';
+import { isRefusal, put, removeManaged } from './writes.js';
 
 export interface OverridesOutcome {
   verdict: Verdict;
@@ -23,9 +19,10 @@ export interface OverridesOutcome {
 
 // Karmada retries what the gateway has refused. It gets this long to put the new policies into its Works.
 const SETTLING_MS = 2000;
+const RETRY_REFUSED_MS = 30_000;
 
 function outcome(reason: string, message: string, blockedKinds: Kind[] = []): OverridesOutcome {
-  const status = blockedKinds.length > 0 ? 'False' : 'True';
+  const status = reason === 'Valid' ? 'True' : 'False';
   return {
     verdict: { type: 'OverridesValid', status, reason, message },
     blockedKinds: distinctKinds(blockedKinds),
@@ -36,24 +33,28 @@ function readPolicies({ karmada }: Term, group: string): Promise<OverridePolicy[
   return karmada.list(OVERRIDE_POLICIES, { labelSelector: `${GROUP_LABEL}=${group}` });
 }
 
-/** The winners are written first and the obsolete removed last, so no field is ever without its override. */
-async function writePolicies(term: Term, group: NodeGroup, inForce: InForce[]): Promise<void> {
-  const { name } = group.metadata;
-  const wanted = compileOverrides(name, inForce).reverse();
-  // Before a Cluster is made, a cache that still shows a former group's policies must not be believed.
-  const isBirth = wanted.length > 0 && !term.fleet.clusters.get(name);
-  const stored = isBirth ? await readPolicies(term, name) : term.policiesOfGroup(name);
+/**
+ * The winners are written first and the obsolete removed last, so no field is ever without its override.
+ * Returns whether anything changed.
+ */
+async function carryOut(
+  { karmada }: Term,
+  group: NodeGroup,
+  plan: Plan,
+  stored: OverridePolicy[],
+): Promise<boolean> {
   const obsolete = new Map(stored.map((policy) => [policy.metadata.name, policy]));
+  for (const { metadata } of plan.held) obsolete.delete(metadata.name);
+  const pacer = new Pacer();
   let wrote = false;
-  for (const { metadata, spec } of wanted) {
+  for (const { metadata, spec } of plan.wanted.toReversed()) {
+    await pacer.yieldIfDue();
     const policy = { metadata: { ...metadata, labels: labelsOfGroup(group) }, spec };
-    if (await put(term.karmada, OVERRIDE_POLICIES, policy, obsolete.get(metadata.name))) wrote = true;
+    if (await put(karmada, OVERRIDE_POLICIES, policy, obsolete.get(metadata.name))) wrote = true;
     obsolete.delete(metadata.name);
   }
-  for (const policy of obsolete.values()) await removeManaged(term.karmada, OVERRIDE_POLICIES, policy);
-  if (!wrote && obsolete.size === 0) return;
-  term.policiesWrittenAt.set(name, performance.now());
-  await record(term, group, { type: 'Normal', reason: 'OverridesChanged', message: summarise(inForce) });
+  for (const policy of obsolete.values()) await removeManaged(karmada, OVERRIDE_POLICIES, policy);
+  return wrote || obsolete.size > 0;
 }
 
 function summarise(inForce: InForce[]): string {
@@ -69,32 +70,30 @@ export async function syncOverrides(
   view: HostView,
 ): Promise<OverridesOutcome | undefined> {
   const { name } = group.metadata;
-  const { inForce, problems } = resolveOverrides(name, {
+  const { inForce, problems } = await resolveOverrides(name, {
     membership: view.membership,
     groupOf: (it) => term.groupOn(view.host.name, it),
     lastSources: term.policiesOfGroup(name).map((policy) => originOfPolicy(policy).source),
   });
-  const blocked = problems.flatMap(({ kinds }) => kinds);
-  // A group that starts with a problem has no last valid policies, and other kinds must not go without theirs.
-  if (problems.length === 0 || !term.fleet.clusters.get(name)) {
-    const unblocked = inForce.map((it) => ({
-      ...it,
-      kinds: it.kinds.filter((kind) => !includesKind(blocked, kind)),
-    }));
-    try {
-      await writePolicies(term, group, unblocked);
-    } catch (error) {
-      if (!hasCode(error, 400, 403, 422)) throw error;
-      term.queues.group.addAfter(name, 30_000);
-      return outcome(
-        'Refused',
-        `Karmada refuses the overrides: ${error.message}`,
-        inForce.flatMap(({ kinds }) => kinds),
-      );
+  // Before a Cluster is made, a former group's policies are not this one's last valid ones,
+  // and a cache that still shows them must not be believed.
+  const isBirth = !term.fleet.clusters.get(name);
+  const stored = isBirth && inForce.length > 0 ? await readPolicies(term, name) : term.policiesOfGroup(name);
+  const troubled = problems.flatMap(({ kinds }) => kinds);
+  const plan = await planPolicies(name, inForce, troubled, isBirth ? [] : stored);
+  try {
+    if (await carryOut(term, group, plan, stored)) {
+      term.policiesWrittenAt.set(name, performance.now());
+      await record(term, group, { type: 'Normal', reason: 'OverridesChanged', message: summarise(inForce) });
     }
+  } catch (error) {
+    if (!isRefusal(error)) throw error;
+    term.queues.group.addAfter(name, RETRY_REFUSED_MS);
+    const kinds = [...plan.blockedKinds, ...inForce.flatMap((it) => it.kinds)];
+    return outcome('Refused', `Karmada refuses the overrides: ${error.message}`, kinds);
   }
   if (problems[0])
-    return outcome(problems[0].reason, firstFew(problems.map(({ message }) => message)), blocked);
+    return outcome(problems[0].reason, firstFew(problems.map(({ message }) => message)), plan.blockedKinds);
   const settlingMs = (term.policiesWrittenAt.get(name) ?? -Infinity) + SETTLING_MS - performance.now();
   if (settlingMs > 0 && conditionOf(group, 'OverridesValid')?.status === 'False') {
     term.queues.group.addAfter(name, settlingMs);

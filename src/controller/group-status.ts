@@ -4,6 +4,7 @@ import { NODE_GROUPS, type NodeGroup, type NodeGroupStatus } from '../groups/nod
 import { formatQuantity, parseQuantity } from '../kube/quantity.js';
 import { record, type Happening } from './events.js';
 import type { OverridesOutcome } from './group-overrides.js';
+import type { HostView } from './host-view.js';
 import type { Term } from './term.js';
 
 /** Pods come and go all the time. A change of room alone is written this often at most... */
@@ -48,6 +49,10 @@ export function ready(status: Verdict['status'], reason: string, message: string
   return { type: 'Ready', status, reason, message };
 }
 
+export function hostUnreachable({ host, failure = '' }: HostView): Verdict {
+  return ready('Unknown', 'HostUnreachable', `the host ${host.name} cannot be read: ${failure}`);
+}
+
 export interface Findings {
   ready?: Verdict;
   overrides?: OverridesOutcome | undefined;
@@ -82,12 +87,15 @@ export async function writeStatus(term: Term, group: NodeGroup, findings: Findin
   const { overrides, counts } = findings;
   const { blockedKinds: blockedBefore = [], ...before } = group.status ?? {};
   const blockedKinds = overrides?.blockedKinds ?? blockedBefore;
-  const verdicts = [findings.ready, overrides?.verdict].filter((it) => it !== undefined);
+  const { generation: observedGeneration } = group.metadata;
+  const verdicts = [findings.ready, overrides?.verdict].flatMap((it) =>
+    it ? { ...it, observedGeneration } : [],
+  );
   const status = {
     ...before,
     ...counts,
     ...(blockedKinds.length > 0 && { blockedKinds }),
-    observedGeneration: group.metadata.generation,
+    observedGeneration,
     conditions: verdicts.reduce(withVerdict, before.conditions ?? []),
   };
   if (isDeepStrictEqual(status, group.status) && !(term.serves(group) && isRoomDue(term, group)))

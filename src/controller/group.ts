@@ -12,24 +12,26 @@ import {
 } from '../groups/group-cluster.js';
 import { GROUP_LABEL } from '../groups/names.js';
 import { DEFAULT_MIN_READY_NODES, NODE_GROUPS, type NodeGroup } from '../groups/node-group.js';
-import { hasCode } from '../kube/errors.js';
 import { CLUSTERS } from '../kube/resources.js';
 import { labelOf } from '../kube/selectors.js';
 import type { Cluster } from '../kube/types.js';
 import { checkAgentSettings, syncAgent } from './agent.js';
-import { serviceOf } from './estimator-services.js';
+import { isServiceAwaited, whyNoServiceFor } from './estimator-services.js';
+import { record } from './events.js';
 import { syncOverrides } from './group-overrides.js';
 import { syncSecrets } from './group-secrets.js';
-import { ready, writeStatus, type Findings } from './group-status.js';
+import { hostUnreachable, ready, writeStatus, type Findings } from './group-status.js';
 import type { HostView } from './host-view.js';
 import { mislabelledNodes } from './node-labels.js';
-import { forget, retire } from './retirement.js';
+import { retire } from './retirement.js';
 import { Obstacle, type Term } from './term.js';
-import { setFinalizer } from './writes.js';
+import { isRefusal, setFinalizer } from './writes.js';
 
 // A start that takes less than this is not worth a status write.
 const QUIET_START_MS = 3000;
 const RETRY_OBSTACLE_MS = 30_000;
+
+const starting = (what: string): Verdict => ready('False', 'Starting', `waiting for ${what}`);
 
 function checkName(group: NodeGroup, cluster: Cluster | undefined): void {
   if (cluster && !isClusterOf(group, cluster))
@@ -53,10 +55,14 @@ function admit(term: Term, group: NodeGroup): void {
 }
 
 /** What a new Cluster still has to wait for. */
-function awaited(term: Term, { metadata: { name }, spec }: NodeGroup, view: HostView): string | undefined {
+function whatBirthAwaits(
+  term: Term,
+  { metadata: { name }, spec }: NodeGroup,
+  view: HostView,
+): string | undefined {
   const host = term.fleet.clusters.get(spec.cluster);
   if (host && !hasFinalizer(host, HOST_FINALIZER)) return `a finalizer on the host ${spec.cluster}`;
-  const unserved = term.syncMode === 'Push' && [name, spec.cluster].find((it) => !serviceOf(term, it));
+  const unserved = [name, spec.cluster].find((it) => isServiceAwaited(term, it));
   if (unserved) return `the estimator Service of ${unserved}`;
   const nodes = mislabelledNodes(view, name);
   return nodes.length > 0 ? `the labels of the nodes ${firstFew(nodes.sort(), ', ')}` : undefined;
@@ -89,6 +95,13 @@ function judgeCluster(cluster: Cluster, nodes: Verdict): Verdict {
   return ready('True', 'Ready', 'the Cluster is Ready and has enough Ready nodes');
 }
 
+async function createCluster(term: Term, group: NodeGroup, wanted: Cluster): Promise<Cluster> {
+  const created = await term.karmada.create(CLUSTERS, wanted);
+  const message = whyNoServiceFor(term, group.metadata.name) ?? whyNoServiceFor(term, group.spec.cluster);
+  if (message) await record(term, group, { type: 'Warning', reason: 'NoEstimator', message });
+  return created;
+}
+
 async function patchCluster(term: Term, actual: Cluster, wanted: Cluster): Promise<Cluster> {
   const patch = patchForCluster(actual, wanted);
   return patch ? term.karmada.patch(CLUSTERS, { name: actual.metadata.name }, patch) : actual;
@@ -104,8 +117,6 @@ async function setNodesReady(term: Term, { metadata, status }: Cluster, verdict:
     { metadata: { resourceVersion }, status: { conditions } },
   );
 }
-
-const starting = (what: string): Verdict => ready('False', 'Starting', `waiting for ${what}`);
 
 /** Most starts are over so soon that what they wait for is not worth a write. */
 function reportIfSlow(term: Term, { metadata }: NodeGroup, findings: Findings): Findings | undefined {
@@ -137,13 +148,13 @@ async function serveReadable(
       !isDeepStrictEqual(overrides.blockedKinds, group.status?.blockedKinds)
     )
       return { ...found, ready: starting('the gateway to learn what to refuse') };
-    const wait = awaited(term, group, view);
+    const wait = whatBirthAwaits(term, group, view);
     if (wait !== undefined) return reportIfSlow(term, group, { ...found, ready: starting(wait) });
   }
   term.signal.throwIfAborted();
   checkName(group, cluster);
   const wanted = clusterFor(group, access, nodes.status === 'False');
-  const current = await patchCluster(term, cluster ?? (await term.karmada.create(CLUSTERS, wanted)), wanted);
+  const current = await patchCluster(term, cluster ?? (await createCluster(term, group, wanted)), wanted);
   await setNodesReady(term, current, nodes);
   if (term.syncMode === 'Pull') await syncAgent(term, group, view.host.client);
   return { ...found, ready: unresolved ?? judgeCluster(current, nodes) };
@@ -160,21 +171,16 @@ async function serve(term: Term, group: NodeGroup): Promise<Findings | undefined
   const cluster = clusters.get(group.metadata.name);
   checkName(group, cluster);
   if (cluster) await patchCluster(term, cluster, clusterFor(group, access, hasNodesTaint(cluster)));
-  if (view?.reach !== 'unreachable') return undefined;
-  return {
-    ready: ready(
-      'Unknown',
-      'HostUnreachable',
-      `the host ${group.spec.cluster} cannot be read: ${view.failure ?? ''}`,
-    ),
-  };
+  return view?.reach === 'unreachable' ? { ready: hostUnreachable(view) } : undefined;
 }
 
 export async function reconcileGroup(term: Term, name: string): Promise<void> {
   const { fleet, karmada } = term;
   let group = fleet.groups.get(name);
   if (!group) {
-    forget(term, name);
+    // If its finalizer was taken off by hand, its Cluster is left, and keeps its overrides and Secrets.
+    term.statusWrittenAt.delete(name);
+    term.policiesWrittenAt.delete(name);
     return;
   }
   const isServedElsewhere = hasFinalizer(group, GROUP_FINALIZER) && !term.serves(group);
@@ -193,7 +199,7 @@ export async function reconcileGroup(term: Term, name: string): Promise<void> {
     }
     if (findings) await writeStatus(term, group, findings);
   } catch (error) {
-    const obstacle = hasCode(error, 400, 403, 422) ? new Obstacle('Refused', error.message) : error;
+    const obstacle = isRefusal(error) ? new Obstacle('Refused', error.message) : error;
     if (!(obstacle instanceof Obstacle)) throw error;
     // Of two installations, the one with the other mode only explains what the right one has not looked at.
     const isExplained = obstacle.reason === 'WrongSyncMode' && conditionOf(group, 'Ready') !== undefined;

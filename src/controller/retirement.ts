@@ -2,7 +2,9 @@
 import { GROUP_FINALIZER, isTerminating } from '../groups/finalizers.js';
 import { isClusterOf } from '../groups/group-cluster.js';
 import { NODE_GROUPS, type NodeGroup } from '../groups/node-group.js';
+import { memberFor, SET_LABEL, valueOfMember } from '../groups/set-members.js';
 import { CLUSTERS } from '../kube/resources.js';
+import { labelOf } from '../kube/selectors.js';
 import { pause } from '../kube/waiting.js';
 import { removeAgent } from './agent.js';
 import { record } from './events.js';
@@ -21,10 +23,20 @@ const waitingFor = (what: string): Findings => ({
   ready: ready('False', 'Terminating', `waiting for ${what}`),
 });
 
-/** Deleting the CRD deletes every group, but asks for no workload to go. */
-async function spareIfUninstalling(term: Term, group: NodeGroup): Promise<boolean> {
-  if (group.spec.deletionPolicy !== 'Delete' || !(await isCrdLeaving(term.karmada, NODE_GROUPS)))
-    return false;
+/** A set's template takes a while to reach its groups, and never reaches one that is already being deleted. */
+function isRetainedBySet({ fleet }: Term, group: NodeGroup): boolean {
+  const set = fleet.sets.get(labelOf(group.metadata.labels, SET_LABEL) ?? '');
+  const value = set && valueOfMember(set, group);
+  return (
+    set !== undefined && value !== undefined && memberFor(set, value, group).spec.deletionPolicy !== 'Delete'
+  );
+}
+
+/** Turns Delete into Retain where nobody asks for a workload to go. Returns whether it did. */
+async function spareIfUnasked(term: Term, group: NodeGroup): Promise<boolean> {
+  if (group.spec.deletionPolicy !== 'Delete') return false;
+  // Deleting the CRD deletes every group.
+  if (!isRetainedBySet(term, group) && !(await isCrdLeaving(term.karmada, NODE_GROUPS))) return false;
   await term.karmada.patch(NODE_GROUPS, group.metadata, { spec: { deletionPolicy: 'Retain' } });
   await pause(POLICY_SPREAD_MS, term.signal);
   return true;
@@ -56,8 +68,8 @@ export async function retire(term: Term, group: NodeGroup): Promise<Findings | u
   const cluster = fleet.clusters.get(name) ?? (await karmada.find(CLUSTERS, { name }));
   const hasCluster = cluster !== undefined && isClusterOf(group, cluster);
   const removal = waitingFor('Karmada to remove the Cluster');
+  if (await spareIfUnasked(term, group)) return undefined;
   if (hasCluster && isTerminating(cluster)) return removal;
-  if (await spareIfUninstalling(term, group)) return undefined;
   term.signal.throwIfAborted();
   if (hasCluster) {
     await karmada.remove(CLUSTERS, cluster.metadata);
@@ -72,10 +84,4 @@ export async function retire(term: Term, group: NodeGroup): Promise<Findings | u
   if (term.syncMode === 'Push') await removeSecrets(term, name, fleet.clusters.get(group.spec.cluster));
   await setFinalizer(karmada, NODE_GROUPS, group, { finalizer: GROUP_FINALIZER, present: false });
   return undefined;
-}
-
-/** A group whose finalizer was taken off by hand leaves its Cluster, which keeps its overrides and Secrets. */
-export function forget(term: Term, name: string): void {
-  term.statusWrittenAt.delete(name);
-  term.policiesWrittenAt.delete(name);
 }

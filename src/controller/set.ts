@@ -5,13 +5,13 @@ import { hasFinalizer, isTerminating, SET_FINALIZER } from '../groups/finalizers
 import { isClusterOf } from '../groups/group-cluster.js';
 import { NODE_GROUP_SETS, type NodeGroupSet } from '../groups/node-group-set.js';
 import { NODE_GROUPS, type NodeGroup } from '../groups/node-group.js';
-import { memberFor, valueOfMember, valuesAmong } from '../groups/set-members.js';
+import { memberFor, parentsOf, valueOfMember, valuesAmong } from '../groups/set-members.js';
 import { hasCode } from '../kube/errors.js';
 import { pathOf } from '../kube/resources.js';
 import { record } from './events.js';
-import { ready } from './group-status.js';
+import { hostUnreachable, ready } from './group-status.js';
 import type { Term } from './term.js';
-import { isCrdLeaving, setFinalizer } from './writes.js';
+import { isCrdLeaving, isRefusal, setFinalizer } from './writes.js';
 
 const RETRY_MS = 1000;
 
@@ -48,8 +48,7 @@ async function syncMember(
   } catch (error) {
     // Another write came first. That must not hold up the other groups.
     if (hasCode(error, 404, 409)) term.queues.set.addAfter(set.metadata.name, RETRY_MS);
-    else if (hasCode(error, 400, 403, 422))
-      return { reason: 'Refused', message: `${subject}: ${error.message}` };
+    else if (isRefusal(error)) return { reason: 'Refused', message: `${subject}: ${error.message}` };
     else throw error;
   }
   return undefined;
@@ -59,7 +58,7 @@ async function syncMember(
 async function syncMembers(term: Term, set: NodeGroupSet): Promise<Verdict | undefined> {
   const { cluster: host } = set.spec;
   const view = term.viewOf(host);
-  const seen = view?.reach === 'current' ? valuesAmong(set, view.nodes.values()) : [];
+  const seen = view?.reach === 'current' ? valuesAmong(set, view.nodes.values(), view.membership) : [];
   const problems = [];
   for (const value of [...new Set([...membersOf(term, set).keys(), ...seen])].sort()) {
     await nextTurn(undefined, { signal: term.signal });
@@ -72,8 +71,14 @@ async function syncMembers(term: Term, set: NodeGroupSet): Promise<Verdict | und
   if (problems[0])
     return ready('False', problems[0].reason, firstFew(problems.map(({ message }) => message)));
   if (!view) return ready('False', 'HostNotFound', `${host} is not a host that is joined to Karmada`);
-  if (view.reach === 'unreachable')
-    return ready('Unknown', 'HostUnreachable', `the host ${host} cannot be read: ${view.failure ?? ''}`);
+  if (view.reach === 'unreachable') return hostUnreachable(view);
+  const missing = parentsOf(set).find((parent) => !term.groupOn(host, parent));
+  if (missing !== undefined)
+    return ready(
+      'False',
+      'WithinUnresolved',
+      `the template is within ${missing}, which is not a group of this host`,
+    );
   return view.reach === 'current'
     ? ready('True', 'Ready', `every value of ${set.spec.byLabel} has its group`)
     : undefined;
@@ -92,8 +97,10 @@ async function dissolve(term: Term, set: NodeGroupSet): Promise<boolean> {
     const ownerReferences = metadata.ownerReferences?.filter(({ uid }) => uid !== set.metadata.uid);
     if (keepsGroups)
       await karmada.patch(NODE_GROUPS, metadata, { metadata: { resourceVersion, ownerReferences } });
+    // The template may have changed to Retain since.
+    else if (metadata.deletionTimestamp) term.queues.group.add(metadata.name);
     // The garbage collector may have orphaned it since the cache last heard.
-    else if (!metadata.deletionTimestamp)
+    else
       await karmada.text({
         method: 'DELETE',
         path: pathOf(NODE_GROUPS, metadata),
@@ -105,11 +112,12 @@ async function dissolve(term: Term, set: NodeGroupSet): Promise<boolean> {
 
 async function writeStatus(term: Term, set: NodeGroupSet, verdict: Verdict): Promise<void> {
   const members = [...membersOf(term, set).values()];
+  const { generation: observedGeneration } = set.metadata;
   const status = {
-    observedGeneration: set.metadata.generation,
+    observedGeneration,
     groups: members.length,
     readyGroups: members.filter((group) => conditionOf(group, 'Ready')?.status === 'True').length,
-    conditions: withVerdict(set.status?.conditions, verdict),
+    conditions: withVerdict(set.status?.conditions, { ...verdict, observedGeneration }),
   };
   if (isDeepStrictEqual(status, set.status)) return;
   await term.karmada.update(NODE_GROUP_SETS, { ...set, status }, 'status');

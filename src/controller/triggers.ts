@@ -7,7 +7,7 @@ import { GROUP_LABEL, groupsInLabels } from '../groups/names.js';
 import type { NodeGroupSet } from '../groups/node-group-set.js';
 import type { NodeGroup } from '../groups/node-group.js';
 import { hasHardOverride } from '../groups/overrides.js';
-import { SET_LABEL, valuesAmong } from '../groups/set-members.js';
+import { parentsOf, SET_LABEL, valuesAmong } from '../groups/set-members.js';
 import { labelOf } from '../kube/selectors.js';
 import type { Cluster, KubeObject } from '../kube/types.js';
 import { pause } from '../kube/waiting.js';
@@ -82,12 +82,12 @@ function onGroup(
     queues.service.add(name);
     queues.service.add(spec.cluster);
   }
-  if (!current) queueClashingSets(term);
+  queueSetsStuckOn(term, current ? 'WithinUnresolved' : 'NameClash');
 }
 
-function queueClashingSets(term: Term): void {
+function queueSetsStuckOn(term: Term, reason: string): void {
   for (const set of term.fleet.sets.values())
-    if (conditionOf(set, 'Ready')?.reason === 'NameClash') queueSetSoon(term, set.metadata.name);
+    if (conditionOf(set, 'Ready')?.reason === reason) queueSetSoon(term, set.metadata.name);
 }
 
 function onCluster(
@@ -103,7 +103,7 @@ function onCluster(
   term.queues.service.add(name);
   queueAllOf(term, name);
   for (const { metadata } of term.groupsOfHost(name)) term.queues.service.add(metadata.name);
-  if (!current) queueClashingSets(term);
+  if (!current) queueSetsStuckOn(term, 'NameClash');
 }
 
 function followHost(term: Term, view: HostView): void {
@@ -117,6 +117,8 @@ function followHost(term: Term, view: HostView): void {
   view.on('move', (node, group) => {
     queues.group.add(group);
     onNode(node);
+    for (const set of setsOf(term, host))
+      if (parentsOf(set).includes(group)) queueSetSoon(term, set.metadata.name);
   });
   view.on('node', (previous, current, name) => {
     onNode(name);

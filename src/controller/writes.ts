@@ -1,8 +1,9 @@
 // Writes that change nothing at rest, and never touch what is not ours.
 import isMatch from 'lodash/isMatch.js';
-import { hasFinalizer } from '../groups/finalizers.js';
+import { hasFinalizer, isTerminating } from '../groups/finalizers.js';
 import { shortHash } from '../groups/names.js';
 import type { Client } from '../kube/client.js';
+import { hasCode, type ApiError } from '../kube/errors.js';
 import { stringifyJson } from '../kube/json.js';
 import { keyOf, type Resource } from '../kube/resources.js';
 import { labelOf } from '../kube/selectors.js';
@@ -15,6 +16,11 @@ const WRITTEN_ANNOTATION = 'edgegroups.dev/written';
 
 export function isManaged(object: KubeObject | undefined): boolean {
   return labelOf(object?.metadata.annotations, WRITTEN_ANNOTATION) !== undefined;
+}
+
+/** Whether an API server has turned a write down, so that trying it again at once is of no use. */
+export function isRefusal(error: unknown): error is ApiError {
+  return hasCode(error, 400, 403, 422);
 }
 
 /** Creates or replaces an object unless it is as wanted. Returns whether it wrote. */
@@ -66,5 +72,5 @@ export async function isCrdLeaving(
   { apiVersion, plural }: Resource<unknown>,
 ): Promise<boolean> {
   const crd = await karmada.find(CRDS, { name: `${plural}.${apiVersion.split('/')[0] ?? ''}` });
-  return !crd || crd.metadata.deletionTimestamp !== undefined;
+  return !crd || isTerminating(crd);
 }

@@ -1,7 +1,7 @@
 import type { Condition } from '../kube/types.js';
 
 /** A condition without its time. */
-export type Verdict = Pick<Condition, 'type' | 'status' | 'reason' | 'message'>;
+export type Verdict = Omit<Condition, 'lastTransitionTime'>;
 
 export function conditionOf(
   object: { status?: { conditions?: Condition[] } } | undefined,

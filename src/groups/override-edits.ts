@@ -1,9 +1,10 @@
 // Karmada has seven kinds of overrider, and several can reach one field. Here each becomes edits of paths.
 import { isDeepStrictEqual } from 'node:util';
 import type { Kind, Overriders } from './override-schema.js';
+import { ANY, PathIndex } from './path-index.js';
 
 export interface Edit {
-  /** In a path, "*" stands for every container, and a segment that starts with "#" for a part of a value. */
+  /** In a path, ANY stands for every container, and a segment that starts with "#" for a part of a value. */
   path: string[];
   operator: 'add' | 'remove' | 'replace';
   value?: unknown;
@@ -37,7 +38,7 @@ export function filterEdits(overriders: Overriders, shape: Shape, keep: Keep): O
   const words = (field: string, list: Overriders['argsOverrider']): typeof list =>
     list?.map((it) => {
       const kept = flagsIn(it.value ?? []).filter((flag) => {
-        const path = [...containers, '*', field, `#${it.containerName}`, `#${flag[0]?.split('=')[0] ?? ''}`];
+        const path = [...containers, ANY, field, `#${it.containerName}`, `#${flag[0]?.split('=')[0] ?? ''}`];
         return keep({ of: 'word', path, operator: it.operator, value: flag });
       });
       return { ...it, value: kept.flat() };
@@ -51,7 +52,7 @@ export function filterEdits(overriders: Overriders, shape: Shape, keep: Keep): O
     });
   const filtered: Overriders = {
     imageOverrider: overriders.imageOverrider?.filter(({ predicate, component, operator, value }) => {
-      const image = predicate ? segmentsOf(predicate.path) : [...containers, '*', 'image'];
+      const image = predicate ? segmentsOf(predicate.path) : [...containers, ANY, 'image'];
       return keep({ of: 'image', path: [...image, `#${component}`], operator, value });
     }),
     commandOverrider: words('command', overriders.commandOverrider),
@@ -73,27 +74,27 @@ export function filterEdits(overriders: Overriders, shape: Shape, keep: Keep): O
   );
 }
 
-// Every override is compared with every other, for each of its kinds.
-const known = new WeakMap<Overriders, Partial<Record<Shape, Edit[]>>>();
+/** Every override is compared with every other, for each of its kinds, so what follows from it is kept. */
+function remembered<T>(derive: (overriders: Overriders, shape: Shape) => T): typeof derive {
+  const known = { pod: new WeakMap<Overriders, T>(), template: new WeakMap<Overriders, T>() };
+  return (overriders, shape) => {
+    const value = known[shape].get(overriders) ?? derive(overriders, shape);
+    known[shape].set(overriders, value);
+    return value;
+  };
+}
 
-export function editsOf(overriders: Overriders, shape: Shape): Edit[] {
-  const byShape = known.get(overriders) ?? {};
-  if (byShape[shape]) return byShape[shape];
+/** In the order in which filterEdits asks about them. */
+export const editsOf = remembered((overriders, shape) => {
   const edits: Edit[] = [];
   filterEdits(overriders, shape, (edit) => edits.push(edit) > 0);
-  known.set(overriders, { ...byShape, [shape]: edits });
   return edits;
-}
+});
+
+export const editIndexOf = remembered((overriders, shape) => new PathIndex(editsOf(overriders, shape)));
 
 function contains(outer: string[], inner: string[]): boolean {
-  return outer.length <= inner.length && outer.every((it, i) => it === inner[i] || it === '*');
-}
-
-function overlap(a: string[], b: string[]): boolean {
-  // From the end, where paths mostly differ.
-  for (let i = Math.min(a.length, b.length) - 1; i >= 0; i--)
-    if (a[i] !== b[i] && a[i] !== '*' && b[i] !== '*') return false;
-  return true;
+  return outer.length <= inner.length && outer.every((it, i) => it === inner[i] || it === ANY);
 }
 
 function setSame(a: Edit, b: Edit): boolean {
@@ -103,22 +104,24 @@ function setSame(a: Edit, b: Edit): boolean {
   return (a.of !== 'image' || a.operator === b.operator) && isDeepStrictEqual(a.value, b.value);
 }
 
-/** Whether the result would depend on which of the two comes first. Appends to one list combine. */
-export function clash(a: Edit, b: Edit): boolean {
-  if (!overlap(a.path, b.path)) return false;
-  const bothAppend = a.path.at(-1) === '-' && b.path.at(-1) === '-' && a.path.length === b.path.length;
-  return !bothAppend && !setSame(a, b);
+/** Whether the result would depend on whether the edit or the others come first. Appends to one list combine. */
+export function clashes(edit: Edit, others: PathIndex<Edit>): boolean {
+  const { path } = edit;
+  return others.some(path, (other) => {
+    const bothAppend = path.at(-1) === '-' && other.path.at(-1) === '-' && path.length === other.path.length;
+    return !bothAppend && !setSame(edit, other);
+  });
 }
 
 /** Whether an edit has to go for those of later overrides to win. Mostly it can stay, and is simply overwritten. */
-export function obstructs(edit: Edit, later: Edit[][]): boolean {
+export function obstructs(edit: Edit, later: PathIndex<Edit>[]): boolean {
   const any = (test: (other: Edit) => boolean): boolean =>
-    later.some((edits) => edits.some((other) => other.of === edit.of && test(other)));
+    later.some((edits) => edits.some(edit.path, (other) => other.of === edit.of && test(other)));
   switch (edit.of) {
     case 'image':
       return any((other) => other.operator === 'add' && contains(other.path, edit.path));
     case 'word':
-      return any((other) => overlap(edit.path, other.path) && isDeepStrictEqual(edit, other));
+      return any((other) => isDeepStrictEqual(edit, other));
     case 'field':
       // What has been removed can be neither replaced nor removed again, and nothing can be put inside it.
       return edit.operator === 'remove' && any((other) => contains(edit.path, other.path));

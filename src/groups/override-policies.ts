@@ -1,10 +1,11 @@
 // Overrides as stock ClusterOverridePolicies, which Karmada applies in the order of their names.
 import { stringifyJson } from '../kube/json.js';
+import { Pacer } from '../kube/pacer.js';
 import { resource } from '../kube/resources.js';
 import { labelOf } from '../kube/selectors.js';
 import type { KubeObject } from '../kube/types.js';
 import { shortHash } from './names.js';
-import { editsOf, filterEdits, obstructs, shapeOf } from './override-edits.js';
+import { editIndexOf, editsOf, filterEdits, obstructs, shapeOf, type Shape } from './override-edits.js';
 import type { Kind, Overriders } from './override-schema.js';
 import { includesKind, kindKey, titleOf, type InForce } from './overrides.js';
 
@@ -37,38 +38,71 @@ function sortable(priority: number): string {
     : `p${String(priority).padStart(10, '0')}`;
 }
 
-/** The override's kinds, grouped by what is left of it once the later overrides have had their way. */
-function variantsOf(override: InForce, later: InForce[]): { kinds: Kind[]; overriders: Overriders }[] {
-  const variants = new Map<string, { kinds: Kind[]; overriders: Overriders }>();
-  for (const kind of override.kinds) {
-    const shape = shapeOf(kind);
-    const winners = later
-      .filter((it) => includesKind(it.kinds, kind))
-      .map((it) => editsOf(it.overriders, shape));
-    const overriders = filterEdits(override.overriders, shape, (edit) => !obstructs(edit, winners));
-    const key = stringifyJson(overriders);
-    variants.set(key, { kinds: [...(variants.get(key)?.kinds ?? []), kind], overriders });
+interface Variant {
+  kinds: Kind[];
+  overriders: Overriders;
+}
+
+/** What is left of an override, on objects of one shape, once the winners have had their way. */
+async function remainderOf(
+  { overriders }: InForce,
+  winners: InForce[],
+  shape: Shape,
+  pacer: Pacer,
+): Promise<Overriders> {
+  const indexes: ReturnType<typeof editIndexOf>[] = [];
+  for (const winner of winners) {
+    await pacer.yieldIfDue();
+    indexes.push(editIndexOf(winner.overriders, shape));
   }
-  return [...variants.values()];
+  const edits = editsOf(overriders, shape);
+  const dropped = new Set<unknown>(await pacer.filter(edits, (edit) => obstructs(edit, indexes)));
+  let position = 0;
+  return filterEdits(overriders, shape, () => !dropped.has(edits[position++]));
+}
+
+/** The override's kinds, grouped by what is left of it for them. */
+async function variantsOf(override: InForce, later: InForce[], pacer: Pacer): Promise<Variant[]> {
+  const byCircumstances = new Map<string, Variant>();
+  const byRemainder = new Map<string, Variant>();
+  for (const kind of override.kinds) {
+    await pacer.yieldIfDue();
+    const winners = later.filter((it) => includesKind(it.kinds, kind));
+    const circumstances = [shapeOf(kind), ...winners.map(titleOf)].join();
+    let variant = byCircumstances.get(circumstances);
+    if (!variant) {
+      const overriders = await remainderOf(override, winners, shapeOf(kind), pacer);
+      const remainder = stringifyJson(overriders);
+      variant = byRemainder.get(remainder) ?? { kinds: [], overriders };
+      byRemainder.set(remainder, variant);
+      byCircumstances.set(circumstances, variant);
+    }
+    variant.kinds.push(kind);
+  }
+  return [...byRemainder.values()];
 }
 
 /** A policy for each override, or several for one that has to give way for only some of its kinds. */
-export function compileOverrides(group: string, inForce: InForce[]): OverridePolicy[] {
-  return inForce.flatMap((override, index) => {
+export async function compileOverrides(group: string, inForce: InForce[]): Promise<OverridePolicy[]> {
+  const pacer = new Pacer();
+  const policies: OverridePolicy[] = [];
+  for (const [index, override] of inForce.entries()) {
     const { priority, source, name } = override;
     const annotations = { [OVERRIDE_ANNOTATION]: titleOf(override), [PRIORITY_ANNOTATION]: String(priority) };
-    return variantsOf(override, inForce.slice(index + 1)).map(({ kinds, overriders }, i) => {
-      const variant = i === 0 ? [] : [shortHash(kinds.map(kindKey).join())];
-      return {
+    const variants = await variantsOf(override, inForce.slice(index + 1), pacer);
+    for (const [i, { kinds, overriders }] of variants.entries()) {
+      const suffix = i === 0 ? [] : [shortHash(kinds.map(kindKey).join())];
+      policies.push({
         metadata: {
-          name: ['edgegroups', group, sortable(priority), source, name, ...variant].join('.'),
+          name: ['edgegroups', group, sortable(priority), source, name, ...suffix].join('.'),
           annotations,
         },
         spec: {
           resourceSelectors: kinds,
           overrideRules: [{ targetCluster: { clusterNames: [group] }, overriders }],
         },
-      };
-    });
-  });
+      });
+    }
+  }
+  return policies;
 }

@@ -1,7 +1,9 @@
 // Which overrides are in force in a group, and whether they have one right answer.
+import _ from 'lodash';
+import { Pacer } from '../kube/pacer.js';
 import type { Membership } from './membership.js';
 import type { NodeGroup } from './node-group.js';
-import { clash, editsOf, fieldOf, shapeOf } from './override-edits.js';
+import { clashes, editIndexOf, editsOf, fieldOf, shapeOf } from './override-edits.js';
 import type { Kind, Override } from './override-schema.js';
 
 export const WORKLOAD_KINDS: Kind[] = [
@@ -19,19 +21,19 @@ export interface InForce extends Required<Override> {
   source: string;
 }
 
-export interface OverrideProblem {
+interface OverrideProblem {
   reason: 'Conflict' | 'PartialCover';
   message: string;
   kinds: Kind[];
 }
 
-export interface Resolution {
+interface Resolution {
   /** In the order in which Karmada is to apply them: the highest priority last. */
   inForce: InForce[];
   problems: OverrideProblem[];
 }
 
-export interface Surroundings {
+interface Surroundings {
   membership: Membership;
   groupOf(name: string): NodeGroup | undefined;
   /** The groups whose overrides were last in force. A group with no nodes keeps their hard ones. */
@@ -46,7 +48,7 @@ export function includesKind(kinds: readonly Kind[], wanted: Kind): boolean {
 }
 
 export function distinctKinds(kinds: Kind[]): Kind[] {
-  return [...new Map(kinds.map((kind) => [kindKey(kind), kind])).values()];
+  return _.uniqBy(kinds, kindKey);
 }
 
 export function hasHardOverride(group: NodeGroup | undefined): boolean {
@@ -57,7 +59,7 @@ function withGroupName<T>(value: T, group: string): T {
   if (typeof value === 'string') return value.replaceAll('{{group}}', group) as T;
   if (Array.isArray(value)) return value.map((it: unknown) => withGroupName(it, group)) as T;
   if (typeof value !== 'object' || value === null) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, it]) => [key, withGroupName(it, group)])) as T;
+  return Object.fromEntries(withGroupName(Object.entries(value), group)) as T;
 }
 
 /** For each other group with a hard override, how many of this group's nodes it holds. */
@@ -71,38 +73,41 @@ function coverOf(group: string, surroundings: Surroundings): Map<string, number>
   return new Map([...shared].filter(([other]) => hasHardOverride(surroundings.groupOf(other))));
 }
 
-function conflictBetween(a: InForce, b: InForce): OverrideProblem[] {
-  const shared = a.kinds.filter((kind) => includesKind(b.kinds, kind));
-  const found = [...new Set(shared.map(shapeOf))].flatMap((shape) => {
-    const others = editsOf(b.overriders, shape);
-    const edit = editsOf(a.overriders, shape).find((it) => others.some((other) => clash(it, other)));
-    return edit ? shared.filter((kind) => shapeOf(kind) === shape).map((kind) => ({ kind, edit })) : [];
-  });
-  if (!found[0]) return [];
-  const message = `the overrides ${titleOf(a)} and ${titleOf(b)} both have priority ${a.priority} and set ${fieldOf(found[0].edit)} differently`;
-  return [{ reason: 'Conflict', message, kinds: found.map(({ kind }) => kind) }];
+async function conflictBetween(a: InForce, b: InForce, pacer: Pacer): Promise<OverrideProblem | undefined> {
+  const shared = _.intersectionBy(a.kinds, b.kinds, kindKey);
+  const kinds: Kind[] = [];
+  let field: string | undefined;
+  for (const shape of new Set(shared.map(shapeOf))) {
+    await pacer.yieldIfDue();
+    const others = editIndexOf(b.overriders, shape);
+    const [edit] = await pacer.filter(editsOf(a.overriders, shape), (it) => clashes(it, others));
+    if (!edit) continue;
+    field ??= fieldOf(edit);
+    kinds.push(...shared.filter((kind) => shapeOf(kind) === shape));
+  }
+  if (field === undefined) return undefined;
+  const message = `the overrides ${titleOf(a)} and ${titleOf(b)} both have priority ${a.priority} and set ${field} differently`;
+  return { reason: 'Conflict', message, kinds };
 }
 
-// As Karmada compares the policies' names.
-const compare = (a: string, b: string): number => Number(a > b) - Number(a < b);
-
-export function resolveOverrides(group: string, surroundings: Surroundings): Resolution {
+/** The overrides that reach a group, as they were declared, and the hard ones that reach only a part of it. */
+function overridesReaching(group: string, surroundings: Surroundings): Resolution {
   const declaredBy = (source: string): InForce[] =>
     (surroundings.groupOf(source)?.spec.overrides ?? []).map(
-      ({ name, priority = 0, hard = false, ...rest }) => ({
+      ({ name, priority = 0, hard = false, kinds, overriders }) => ({
         source,
         name,
         priority,
         hard,
-        kinds: rest.kinds?.length ? distinctKinds(rest.kinds) : WORKLOAD_KINDS,
-        overriders: withGroupName(rest.overriders, group),
+        kinds: kinds?.length ? distinctKinds(kinds) : WORKLOAD_KINDS,
+        overriders,
       }),
     );
   const lineage = [group, ...surroundings.membership.ancestorsOf(group)];
   const { size } = surroundings.membership.nodesOf(group);
   const inForce = lineage.flatMap(declaredBy);
   const problems: OverrideProblem[] = [];
-  for (const [source, shared] of [...coverOf(group, surroundings)].sort(([a], [b]) => compare(a, b))) {
+  for (const [source, shared] of _.sortBy([...coverOf(group, surroundings)], 0)) {
     if (lineage.includes(source)) continue;
     for (const override of declaredBy(source).filter(({ hard }) => hard)) {
       const message = `the hard override ${titleOf(override)} covers only ${shared} of the ${size} nodes of ${group}`;
@@ -110,11 +115,25 @@ export function resolveOverrides(group: string, surroundings: Surroundings): Res
       else problems.push({ reason: 'PartialCover', message, kinds: override.kinds });
     }
   }
-  inForce.sort(
-    (a, b) => a.priority - b.priority || compare(`${a.source}.${a.name}`, `${b.source}.${b.name}`),
-  );
-  const conflicts = inForce.flatMap((a, i) =>
-    inForce.slice(i + 1).flatMap((b) => (a.priority === b.priority ? conflictBetween(a, b) : [])),
-  );
+  // As Karmada compares the policies' names.
+  return { inForce: _.sortBy(inForce, 'priority', ({ source, name }) => `${source}.${name}`), problems };
+}
+
+/** Reads the surroundings at once, and then compares in slices: a group can have thousands of edits. */
+export async function resolveOverrides(group: string, surroundings: Surroundings): Promise<Resolution> {
+  const pacer = new Pacer();
+  const { inForce, problems } = overridesReaching(group, surroundings);
+  for (const override of inForce) {
+    await pacer.yieldIfDue();
+    override.overriders = withGroupName(override.overriders, group);
+  }
+  const conflicts: OverrideProblem[] = [];
+  for (const [i, a] of inForce.entries()) {
+    for (const b of inForce.slice(i + 1).filter(({ priority }) => priority === a.priority)) {
+      await pacer.yieldIfDue();
+      const conflict = await conflictBetween(a, b, pacer);
+      if (conflict) conflicts.push(conflict);
+    }
+  }
   return { inForce, problems: [...conflicts, ...problems] };
 }

@@ -1,7 +1,7 @@
 // The groups that a NodeGroupSet makes. Their names, labels and annotations are stored, so they can never change.
 import { z } from 'zod';
 import { labelOf, meetsAll, requirementsOf } from '../kube/selectors.js';
-import type { NodeFacts } from './membership.js';
+import type { Membership, NodeFacts } from './membership.js';
 import { shortHash } from './names.js';
 import { NODE_GROUP_SETS, type NodeGroupSet } from './node-group-set.js';
 import { NODE_GROUPS, type NodeGroup, type NodeGroupSpec } from './node-group.js';
@@ -33,15 +33,28 @@ export function groupNameFor({ spec: { namePrefix = '' } }: NodeGroupSet, value:
   return [...readable.split('-'), shortHash(value).slice(0, HASH_LENGTH)].filter(Boolean).join('-');
 }
 
-/** The values of the set's label among the nodes that it selects. */
-export function valuesAmong({ spec }: NodeGroupSet, nodes: Iterable<NodeFacts>): Set<string> {
-  const requirements = requirementsOf(spec.nodeSelector ?? {});
-  const annotations = requirementsOf({ matchLabels: spec.template?.spec?.nodeAnnotations });
+/** The groups that every group of the set is within. */
+export function parentsOf({ spec }: NodeGroupSet): string[] {
+  return spec.template?.spec?.within ?? [];
+}
+
+/** The values of the set's label among the nodes that it selects. `within` counts only given the membership. */
+export function valuesAmong(
+  set: NodeGroupSet,
+  nodes: Iterable<NodeFacts>,
+  membership?: Membership,
+): Set<string> {
+  const { byLabel, nodeSelector = {}, template } = set.spec;
+  const labels = requirementsOf(nodeSelector);
+  const annotations = requirementsOf({ matchLabels: template?.spec?.nodeAnnotations });
+  const isSelected = (node: NodeFacts): boolean =>
+    meetsAll(node.labels, labels) &&
+    meetsAll(node.annotations, annotations) &&
+    parentsOf(set).every((parent) => membership?.nodesOf(parent).has(node.name) ?? true);
   const values = new Set<string>();
   for (const node of nodes) {
-    const value = labelOf(node.labels, spec.byLabel);
-    if (value !== undefined && meetsAll(node.labels, requirements) && meetsAll(node.annotations, annotations))
-      values.add(value);
+    const value = labelOf(node.labels, byLabel);
+    if (value !== undefined && isSelected(node)) values.add(value);
   }
   return values;
 }

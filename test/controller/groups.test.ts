@@ -101,6 +101,7 @@ test.serial("edits reach the Cluster, and others' labels, taints and conditions 
   });
   await setNodeReady(lab.host, 'edit-1', false);
   await settlesTo(t, reason('edit'), 'NotEnoughNodes');
+  t.is(condition(await groupOf('edit'), 'Ready').observedGeneration, 2);
   const down = await clusterOf('edit');
   t.deepEqual(
     Object.keys(down.metadata.labels).filter((it) => !it.includes('/')),
@@ -332,6 +333,55 @@ test.serial(
     t.deepEqual(await members(), []);
   },
 );
+
+test.serial(
+  'a set whose template is within a group makes groups only for the values inside it',
+  async (t) => {
+    await addNode(lab.host, 'kiosk-1', { kiosk: 'inside', country: 'here' });
+    await addNode(lab.host, 'kiosk-2', { kiosk: 'outside' });
+    await create(lab.karmada, SETS, nodeGroupSet('kiosk', { template: { spec: { within: ['here'] } } }));
+    const setReason = () => reasonOf(lab.karmada, `${SETS}/kiosk`);
+    const members = () => names(lab.karmada, GROUPS, 'edgegroups.dev/set=kiosk');
+    await settlesTo(t, setReason, 'WithinUnresolved');
+    await create(
+      lab.karmada,
+      GROUPS,
+      nodeGroup('here', { nodeSelector: { matchLabels: { country: 'here' } } }),
+    );
+    await settlesTo(t, setReason, 'Ready');
+    t.deepEqual(await members(), ['inside']);
+    await labelNode(lab.host, 'kiosk-2', { country: 'here' });
+    await settlesTo(t, members, ['inside', 'outside']);
+    await lab.karmada.kubectl('delete', 'nodegroupset', 'kiosk');
+  },
+);
+
+test.serial('a set that is changed to Retain and deleted at once loses nothing', async (t) => {
+  await addNode(lab.host, 'depot-1', { depot: 'spared' });
+  await create(
+    lab.karmada,
+    SETS,
+    nodeGroupSet('depot', { template: { spec: { deletionPolicy: 'Delete' } } }),
+  );
+  await clusterOf('spared');
+  await create(lab.host, '/api/v1/namespaces', ownedNamespace('spared'));
+  // Holding the Cluster lets the deletion overtake the template for certain.
+  await patch(lab.karmada, `${CLUSTERS}/spared`, { metadata: { finalizers: ['example.com/hold'] } });
+  await remove(lab.karmada, `${SETS}/depot`);
+  await settlesTo(t, reason('spared'), 'Terminating');
+  await patch(lab.karmada, `${SETS}/depot`, { spec: { template: null } });
+  await settlesTo(t, async () => (await groupOf('spared')).spec.deletionPolicy, 'Retain');
+  await patch(lab.karmada, `${CLUSTERS}/spared`, { metadata: { finalizers: null } });
+  await untilGone(`${SETS}/depot`);
+  t.falsy((await lab.host.read('/api/v1/namespaces/spared--shop')).metadata.deletionTimestamp);
+});
+
+test.serial('a name too long for an estimator Service still gets its Cluster, and a warning', async (t) => {
+  const name = 'x'.repeat(48);
+  await site(name);
+  const events = `/api/v1/namespaces/default/events?fieldSelector=involvedObject.name=${name},reason=NoEstimator`;
+  await settlesTo(t, async () => (await lab.karmada.read(events)).items.map((it) => it.type), ['Warning']);
+});
 
 test.serial('a set deleted with --cascade=orphan leaves its groups', async (t) => {
   await addNode(lab.host, 'depot-1', { depot: 'orphan' });
