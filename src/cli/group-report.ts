@@ -4,15 +4,17 @@ import { ownerOfNamespace } from '../groups/names.js';
 import type { NodeGroup } from '../groups/node-group.js';
 import { originOfPolicy, type OverridePolicy } from '../groups/override-policies.js';
 import { editsOf, fieldOf, shapeOf } from '../groups/override-edits.js';
-import { includesKind, WORKLOAD_KINDS } from '../groups/overrides.js';
-import { isNodeReady } from '../groups/residents.js';
+import { hasFinished, isReady } from '../groups/residents.js';
 import type { KubeEvent } from '../controller/events.js';
-import type { Cluster, Condition, KubeObject, Namespace, Node, Pod } from '../kube/types.js';
-
-export interface Work extends KubeObject {
-  spec: { workload?: { manifests?: (Required<KubeObject> & { spec?: { replicas?: number } })[] } };
-  status?: { conditions?: Condition[]; manifestStatuses?: { health?: string }[] };
-}
+import type { Cluster, Namespace, Node, Pod } from '../kube/types.js';
+import {
+  isAiling,
+  titleOf,
+  workloadsOf,
+  type Named,
+  type Work,
+  type WorkloadReport,
+} from './group-workloads.js';
 
 export interface HostFacts {
   nodes: Node[];
@@ -29,21 +31,6 @@ export interface GroupFacts {
   host: HostFacts | undefined;
   /** What could not be read, and why. */
   unread: string[];
-}
-
-interface Named {
-  kind: string;
-  namespace?: string | undefined;
-  name: string;
-}
-
-export interface WorkloadReport extends Named {
-  /** As Karmada last judged it. */
-  health?: string | undefined;
-  replicas?: number | undefined;
-  /** These two are absent when the host could not be read. */
-  readyPods?: number;
-  nodes?: string[];
 }
 
 export interface PodReport {
@@ -71,11 +58,7 @@ export interface GroupReport {
   events: Pick<KubeEvent, 'lastTimestamp' | 'type' | 'reason' | 'message'>[];
 }
 
-export const titleOf = ({ kind, namespace, name }: Named): string =>
-  `${kind} ${namespace ? `${namespace}/` : ''}${name}`;
 const taintText = ({ key, effect }: { key: string; effect: string }): string => `${key}:${effect}`;
-const isPodReady = (pod: Pod): boolean =>
-  pod.status?.conditions?.some((it) => it.type === 'Ready' && it.status === 'True') ?? false;
 
 function troubleOf({ status }: Pod): string {
   const containers = [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])];
@@ -84,64 +67,6 @@ function troubleOf({ status }: Pod): string {
     .find((it) => it && it.reason !== 'PodInitializing');
   const cause = waiting ?? status?.conditions?.find((it) => it.status === 'False' && it.reason);
   return [cause?.reason, cause?.message].filter(Boolean).join(': ') || 'no reason given';
-}
-
-/** A Deployment's ReplicaSets and a CronJob's Jobs have its name, with a suffix. */
-function ownerOf({ metadata }: Pod, namespace: string, known: Map<string, WorkloadReport>): Named {
-  const { kind, name } = metadata.ownerReferences?.find((it) => it.controller) ?? {
-    kind: 'Pod',
-    name: metadata.name,
-  };
-  const direct = { kind, namespace, name };
-  const above = {
-    kind: kind === 'Job' ? 'CronJob' : 'Deployment',
-    namespace,
-    name: name.replace(/-[^-]+$/, ''),
-  };
-  if (known.has(titleOf(direct))) return direct;
-  const isNested =
-    kind === 'Job'
-      ? known.has(titleOf(above))
-      : kind === 'ReplicaSet' && metadata.labels?.['pod-template-hash'];
-  return isNested ? above : direct;
-}
-
-/** All that Karmada has sent to the group. */
-function manifestsOf(works: Work[]): { isWorkload: boolean; report: WorkloadReport }[] {
-  return works.flatMap(({ spec, status }) =>
-    (spec.workload?.manifests ?? []).map((manifest) => {
-      const { namespace, name } = manifest.metadata;
-      const [health, replicas] = [status?.manifestStatuses?.[0]?.health, manifest.spec?.replicas];
-      const isWorkload =
-        includesKind(WORKLOAD_KINDS, manifest) || replicas !== undefined || health === 'Unhealthy';
-      return { isWorkload, report: { kind: manifest.kind, namespace, name, health, replicas } };
-    }),
-  );
-}
-
-function workloadsOf({ works, host }: GroupFacts, pods: Pod[]): WorkloadReport[] {
-  const noPods = (): object | undefined => host && { readyPods: 0, nodes: [] };
-  const sent = new Map<string, WorkloadReport>();
-  const workloads = new Map<string, WorkloadReport>();
-  for (const { isWorkload, report } of manifestsOf(works)) {
-    sent.set(titleOf(report), Object.assign(report, noPods()));
-    if (isWorkload) workloads.set(titleOf(report), report);
-  }
-  const nodesOf = new Map<WorkloadReport, Set<string>>();
-  for (const pod of pods) {
-    const owner = ownerOf(pod, pod.metadata.namespace ?? '', sent);
-    const workload = workloads.get(titleOf(owner)) ?? sent.get(titleOf(owner)) ?? { ...owner, ...noPods() };
-    workloads.set(titleOf(owner), workload);
-    workload.readyPods = (workload.readyPods ?? 0) + Number(isPodReady(pod));
-    if (pod.spec?.nodeName)
-      nodesOf.set(workload, (nodesOf.get(workload) ?? new Set<string>()).add(pod.spec.nodeName));
-  }
-  for (const [workload, nodes] of nodesOf) workload.nodes = [...nodes].sort();
-  return [...workloads.values()].sort((a, b) => Number(isAiling(b)) - Number(isAiling(a)));
-}
-
-function isAiling({ health, replicas = 0, readyPods = Infinity }: WorkloadReport): boolean {
-  return health === 'Unhealthy' || readyPods < replicas;
 }
 
 function nodesOf(nodes: Node[], pods: Pod[]): GroupReport['nodes'] {
@@ -157,7 +82,7 @@ function nodesOf(nodes: Node[], pods: Pod[]): GroupReport['nodes'] {
     ];
     return {
       name: node.metadata.name,
-      ready: isNodeReady(node),
+      ready: isReady(node),
       pods: counts.get(node.metadata.name) ?? 0,
       notes,
     };
@@ -171,7 +96,7 @@ function livePodsOf(host: HostFacts | undefined): Pod[] {
     host?.namespaces.map(({ metadata }) => [metadata.name, ownerOfNamespace(metadata)?.namespace]),
   );
   return (host?.pods ?? [])
-    .filter(({ status }) => status?.phase !== 'Succeeded' && status?.phase !== 'Failed')
+    .filter((pod) => !hasFinished(pod))
     .map((pod) => ({
       ...pod,
       metadata: { ...pod.metadata, namespace: names.get(pod.metadata.namespace ?? '') },
@@ -221,10 +146,10 @@ export function reportOn(facts: GroupFacts): GroupReport {
     status: group.status,
     taints: cluster?.spec.taints?.map(taintText) ?? [],
     nodes: nodesOf(host?.nodes ?? [], pods),
-    workloads: workloadsOf(facts, pods),
+    workloads: workloadsOf(works, host && pods),
     pendingPods: podsThat(({ status }) => status?.phase === 'Pending'),
     unreadyPods: podsThat(
-      (pod) => pod.status?.phase !== 'Pending' && !isPodReady(pod) && !pod.metadata.deletionTimestamp,
+      (pod) => pod.status?.phase !== 'Pending' && !isReady(pod) && !pod.metadata.deletionTimestamp,
     ),
     strayPods: podsThat(
       ({ spec }) => spec?.nodeName !== undefined && !members.has(spec.nodeName),

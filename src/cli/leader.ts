@@ -3,7 +3,7 @@ import { hostname } from 'node:os';
 import { isDeepStrictEqual } from 'node:util';
 import { Gauge } from 'prom-client';
 import { createController, type ControllerSettings } from '../controller/controller.js';
-import { keepPodPolicies } from '../controller/admission-policies.js';
+import { keepAdmissionPolicies } from '../controller/admission-policies.js';
 import {
   applyAccess,
   applyCrds,
@@ -68,7 +68,7 @@ export async function runForLeader(settings: LeaderSettings, stop: AbortSignal):
       await persist(install, complain, term);
       await Promise.race([settings.whenReady, aborted(term)]);
       if (term.aborted) return;
-      keepPodPolicies(fleet, log, term);
+      keepAdmissionPolicies(fleet, log, term);
       await Promise.all([keepHooksRegistered(term), reconcile(term)]);
     } finally {
       isLeader.set(0);

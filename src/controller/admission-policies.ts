@@ -73,7 +73,7 @@ async function install(client: Client, { flavour, name, spec }: Policy): Promise
 }
 
 /** Takes the policies off a host that has no group's namespace left. */
-export async function removeUnusedPodPolicies(client: Client): Promise<void> {
+export async function removeUnusedAdmissionPolicies(client: Client): Promise<void> {
   if ((await client.list(NAMESPACES, { labelSelector: GROUP_LABEL })).length > 0) return;
   for (const { flavour, name } of policiesFor([]).reverse()) {
     for (const of of await servedResources(client, flavour)) await client.remove(of, { name });
@@ -107,6 +107,6 @@ async function keepOnHost(fleet: Fleet, host: Host, log: Logger, term: AbortSign
 }
 
 /** Keeps the policies on each host that has groups, for one term as leader. */
-export function keepPodPolicies(fleet: Fleet, log: Logger, term: AbortSignal): void {
+export function keepAdmissionPolicies(fleet: Fleet, log: Logger, term: AbortSignal): void {
   fleet.perHost((host) => keepOnHost(fleet, host, log.child({ host: host.name }), term), term);
 }

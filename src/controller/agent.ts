@@ -3,18 +3,20 @@ import { labelsOfGroup } from '../groups/group-cluster.js';
 import { shortHash } from '../groups/names.js';
 import type { NodeGroup } from '../groups/node-group.js';
 import type { Client } from '../kube/client.js';
-import { resource, SECRETS } from '../kube/resources.js';
+import { kubeconfigDocument } from '../kube/kubeconfig-document.js';
+import { LEASES } from '../kube/lease.js';
+import { SECRETS } from '../kube/resources.js';
 import type { KubeObject, Secret } from '../kube/types.js';
+import { DEPLOYMENTS } from '../kube/well-known.js';
 import { Obstacle, type Term } from './term.js';
 import { put, removeManaged } from './writes.js';
 
-const DEPLOYMENTS = resource<KubeObject & { spec: object }>('apps/v1', 'Deployment', 'deployments');
-const LEASES = resource('coordination.k8s.io/v1', 'Lease', 'leases');
+const TOKEN_FILE = '/var/run/secrets/kubernetes.io/serviceaccount/token';
 const PROBE_PORT = 10_357;
 // The agent's objects are not watched, so this is how long a change by hand lasts.
 const RECHECK_MS = 60_000;
 
-export const AGENT_DEFAULTS = {
+const AGENT_DEFAULTS = {
   namespace: 'karmada-system',
   serviceAccount: 'edgegroups-agent',
   kubeconfigSecret: 'edgegroups-agent',
@@ -34,15 +36,8 @@ function addressOf({ settings }: Term, group: NodeGroup): { namespace: string; n
 /** The gateway passes the pod's own token on to the host, and the kubelet keeps that token fresh. */
 function kubeconfigFor(term: Term, group: NodeGroup): Secret {
   const { name } = group.metadata;
-  const ca = Buffer.from(term.settings.ca.current()).toString('base64');
-  const config = {
-    apiVersion: 'v1',
-    kind: 'Config',
-    'current-context': name,
-    contexts: [{ name, context: { cluster: name, user: name } }],
-    clusters: [{ name, cluster: { server: term.gatewayUrlOf(name), 'certificate-authority-data': ca } }],
-    users: [{ name, user: { tokenFile: '/var/run/secrets/kubernetes.io/serviceaccount/token' } }],
-  };
+  const route = { server: term.gatewayUrlOf(name), ca: term.settings.ca.current() };
+  const config = kubeconfigDocument(name, route, { tokenFile: TOKEN_FILE });
   return {
     metadata: { ...addressOf(term, group), labels: labelsOfGroup(group) },
     data: { kubeconfig: Buffer.from(JSON.stringify(config)).toString('base64') },

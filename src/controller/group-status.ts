@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { conditionOf, withVerdict, type Verdict } from '../groups/conditions.js';
 import { NODE_GROUPS, type NodeGroup, type NodeGroupStatus } from '../groups/node-group.js';
 import { formatQuantity, parseQuantity } from '../kube/quantity.js';
+import { isBytes } from '../kube/well-known.js';
 import { record, type Happening } from './events.js';
 import type { OverridesOutcome } from './group-overrides.js';
 import type { HostView } from './host-view.js';
@@ -11,7 +12,6 @@ import type { Term } from './term.js';
 const ROOM_INTERVAL_MS = 5000;
 /** ...and, over all groups, once in this time. */
 const ROOM_SPACING_MS = 50;
-const BYTES = /^(memory|ephemeral-storage|hugepages-.*)$/;
 const UNALARMING = ['Ready', 'Valid', 'Starting', 'Terminating'];
 
 type Room = Pick<NodeGroupStatus, 'allocatable' | 'free' | 'strayPods'>;
@@ -20,8 +20,8 @@ function quantities(amounts: Record<string, number>): Record<string, string> {
   const quantity = (name: string, amount: number): string => {
     const { nanos } = parseQuantity(`${Math.round(amount)}${name === 'cpu' ? 'm' : ''}`);
     // Whole mebibytes can be read at a glance; an exact count of bytes cannot.
-    const rounded = BYTES.test(name) ? nanos - (nanos % parseQuantity('1Mi').nanos) : nanos;
-    return formatQuantity({ nanos: rounded, notation: BYTES.test(name) ? 'binary' : 'decimal' });
+    const rounded = isBytes(name) ? nanos - (nanos % parseQuantity('1Mi').nanos) : nanos;
+    return formatQuantity({ nanos: rounded, notation: isBytes(name) ? 'binary' : 'decimal' });
   };
   const all = Object.entries({ cpu: 0, memory: 0, ...amounts });
   return Object.fromEntries(all.map(([name, amount]) => [name, quantity(name, amount)]));

@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Host } from '../groups/fleet.js';
 import { Membership, type NodeFacts } from '../groups/membership.js';
 import type { NodeGroup } from '../groups/node-group.js';
-import { activeGroupOf, isNodeReady } from '../groups/residents.js';
+import { activeGroupOf, isReady } from '../groups/residents.js';
 import { hasCode, messageOf } from '../kube/errors.js';
 import { Informer } from '../kube/informer.js';
 import { NODES, PODS } from '../kube/resources.js';
@@ -45,7 +45,7 @@ export class HostView extends EventEmitter<{
     this.nodes = new Informer(source, NODES, {
       keep: (node): KnownNode => {
         const { name, labels, annotations } = node.metadata;
-        return { name, labels, annotations, ready: isNodeReady(node) };
+        return { name, labels, annotations, ready: isReady(node) };
       },
       signal,
     });

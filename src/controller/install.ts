@@ -8,6 +8,7 @@ import { packagePath } from '../kube/package.js';
 import { NAMESPACES, resource, type Resource } from '../kube/resources.js';
 import { labelOf } from '../kube/selectors.js';
 import type { Cluster, KubeObject } from '../kube/types.js';
+import { CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, ROLE_BINDINGS, ROLES } from '../kube/well-known.js';
 
 export interface HookConfiguration extends KubeObject {
   webhooks: {
@@ -67,14 +68,14 @@ export async function shipped<T extends KubeObject>(kind: string): Promise<T[]> 
   return objects.filter((object) => object.kind === kind);
 }
 
-const RBAC = 'rbac.authorization.k8s.io/v1';
 export const SERVICE_ACCOUNTS = resource('v1', 'ServiceAccount', 'serviceaccounts');
 const ACCESS_RESOURCES: Resource[] = [
   NAMESPACES,
   SERVICE_ACCOUNTS,
-  ...['ClusterRole', 'ClusterRoleBinding', 'Role', 'RoleBinding'].map((kind) =>
-    resource(RBAC, kind, `${kind.toLowerCase()}s`),
-  ),
+  CLUSTER_ROLES,
+  CLUSTER_ROLE_BINDINGS,
+  ROLES,
+  ROLE_BINDINGS,
 ];
 
 /** Applies the account `edgegroups` and what it may do, for Karmada's namespace of this name. */

@@ -14,15 +14,12 @@ import {
   resource,
   type Resource,
 } from '../kube/resources.js';
-import { removeUnusedPodPolicies } from './admission-policies.js';
+import { CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES } from '../kube/well-known.js';
+import { removeUnusedAdmissionPolicies } from './admission-policies.js';
 import type { HostView } from './host-view.js';
 import type { Term } from './term.js';
 
-const RBAC = 'rbac.authorization.k8s.io/v1';
-const RENAMED_KINDS = [
-  resource(RBAC, 'ClusterRoleBinding', 'clusterrolebindings'),
-  resource(RBAC, 'ClusterRole', 'clusterroles'),
-];
+const RENAMED_KINDS = [CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES];
 
 interface Discovered {
   name: string;
@@ -70,17 +67,14 @@ export async function sweep(term: Term, group: NodeGroup, view: HostView): Promi
   const namespaces = (await client.list(NAMESPACES, owned)).filter((it) => ownerOfNamespace(it.metadata));
   for (const namespace of namespaces)
     if (!isTerminating(namespace)) await client.remove(NAMESPACES, namespace.metadata);
-  if (namespaces.length > 0)
-    return `the host to remove the namespaces ${firstFew(
-      namespaces.map((it) => it.metadata.name),
-      ', ',
-    )}`;
+  const awaited = namespaces.map(({ metadata }) => metadata.name);
+  if (awaited.length > 0) return `the host to remove the namespaces ${firstFew(awaited, ', ')}`;
   for (const of of RENAMED_KINDS)
     for (const { metadata } of await client.list(of, owned)) await client.remove(of, metadata);
   await dropClaims(client, name);
   const unlabel = { metadata: { labels: { [nodeLabelOf(name)]: null } } };
   for (const node of [...view.membership.labelledFor(name)])
     await orAbsent(client.patch(NODES, { name: node }, unlabel));
-  if (term.groupsOfHost(view.host.name).every(isTerminating)) await removeUnusedPodPolicies(client);
+  if (term.groupsOfHost(view.host.name).every(isTerminating)) await removeUnusedAdmissionPolicies(client);
   return undefined;
 }

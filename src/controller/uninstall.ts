@@ -12,6 +12,7 @@ import { parseLabelSelector } from '../kube/selector-text.js';
 import { labelOf, meetsAll } from '../kube/selectors.js';
 import type { Condition, KubeObject } from '../kube/types.js';
 import { pause } from '../kube/waiting.js';
+import { DAEMON_SETS, DEPLOYMENTS, JOBS, STATEFUL_SETS } from '../kube/well-known.js';
 import { HOOK_CONFIGURATIONS, installationName, isOurHookConfiguration } from './install.js';
 import { removeManaged, setFinalizer } from './writes.js';
 
@@ -26,14 +27,11 @@ type Template = KubeObject & { status?: { conditions?: Condition[] } };
 const OUR_CONDITIONS = ['GroupsReady', 'GroupAddresses'];
 /** What our hooks write into a status, and Karmada's built-ins would leave as it is for ever. */
 const MERGED: { of: Resource<Template>; conditions?: string[]; fields?: object }[] = [
-  { of: resource('apps/v1', 'Deployment', 'deployments'), conditions: ['Available', 'Progressing'] },
-  {
-    of: resource('apps/v1', 'StatefulSet', 'statefulsets'),
-    fields: { currentRevision: null, updateRevision: null },
-  },
-  { of: resource('apps/v1', 'DaemonSet', 'daemonsets') },
-  { of: resource('batch/v1', 'Job', 'jobs') },
-  { of: resource('v1', 'Service', 'services') },
+  { of: DEPLOYMENTS, conditions: ['Available', 'Progressing'] },
+  { of: STATEFUL_SETS, fields: { currentRevision: null, updateRevision: null } },
+  { of: DAEMON_SETS },
+  { of: JOBS },
+  { of: SERVICES },
   { of: resource('v1', 'PersistentVolumeClaim', 'persistentvolumeclaims') },
 ];
 

@@ -8,7 +8,7 @@ import type { NodeGroup } from './node-group.js';
 
 /** The Cluster's condition that tells whether the group has its minReadyNodes. */
 export const NODES_READY = 'NodesReady';
-export const NODES_TAINT: Taint = { key: 'edgegroups.dev/nodes-not-ready', effect: 'NoSchedule' };
+const NODES_TAINT: Taint = { key: 'edgegroups.dev/nodes-not-ready', effect: 'NoSchedule' };
 /** The keys of the labels that came from the group, so that those which others put on the Cluster stay. */
 const COPIED_LABELS = 'edgegroups.dev/copied-labels';
 

@@ -1,19 +1,22 @@
 // Which overrides are in force in a group, and whether they have one right answer.
 import _ from 'lodash';
 import { Pacer } from '../kube/pacer.js';
+import { PODS } from '../kube/resources.js';
+import {
+  CRON_JOBS,
+  DAEMON_SETS,
+  DEPLOYMENTS,
+  JOBS,
+  REPLICA_SETS,
+  STATEFUL_SETS,
+} from '../kube/well-known.js';
 import type { Membership } from './membership.js';
 import type { NodeGroup } from './node-group.js';
 import { clashes, editIndexOf, editsOf, fieldOf, shapeOf } from './override-edits.js';
 import type { Kind, Override } from './override-schema.js';
 
-export const WORKLOAD_KINDS: Kind[] = [
-  ...['Deployment', 'StatefulSet', 'DaemonSet', 'ReplicaSet'].map((kind) => ({
-    apiVersion: 'apps/v1',
-    kind,
-  })),
-  ...['Job', 'CronJob'].map((kind) => ({ apiVersion: 'batch/v1', kind })),
-  { apiVersion: 'v1', kind: 'Pod' },
-];
+const WORKLOADS = [DEPLOYMENTS, STATEFUL_SETS, DAEMON_SETS, REPLICA_SETS, JOBS, CRON_JOBS, PODS];
+export const WORKLOAD_KINDS: Kind[] = WORKLOADS.map(({ apiVersion, kind }) => ({ apiVersion, kind }));
 
 /** An override as it applies to one group: defaults filled in and `{{group}}` replaced. */
 export interface InForce extends Required<Override> {

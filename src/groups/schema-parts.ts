@@ -1,5 +1,6 @@
 // Building blocks of the two resources' schemas. The CRDs and the TypeScript types both come from these.
 import { z } from 'zod';
+import { nodeLabelOf } from './names.js';
 
 export interface Rule<T> {
   /** For the API server. */
@@ -44,7 +45,7 @@ export const dnsLabel = z
 
 const WORD = '[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?';
 const LABEL_KEY = new RegExp(`^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?[/])?${WORD}$`);
-export const labelKey = z.string().max(317).regex(LABEL_KEY, 'must be a label key');
+const labelKey = z.string().max(317).regex(LABEL_KEY, 'must be a label key');
 export const labelValue = z
   .string()
   .max(63)
@@ -69,7 +70,7 @@ export function keyedStrings(
 }
 
 // A group that selected on the labels it sets could add and remove them for ever.
-const OWN_LABELS = 'group.edgegroups.dev/';
+const OWN_LABELS = nodeLabelOf('');
 const NOT_OWN_LABELS = `cannot select on ${OWN_LABELS} labels: use within`;
 
 export const selectableKey = withRules(labelKey, {

@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { ApiError } from '../kube/errors.js';
 import type { Patch } from './patch.js';
 
-export const MAX_INT32 = 2 ** 31 - 1;
+const MAX_INT32 = 2 ** 31 - 1;
 
 export type Fields = Record<string, unknown>;
 export type Int64 = number | bigint;
@@ -68,6 +68,7 @@ export interface Hooks {
 const compiled = _.memoize((schema: z.ZodType) => z.compile(schema));
 
 // Describing each of 100,000 bad values would block every other call for a second.
+// zod does not document this option, so test/interpreter/protocol.test.ts checks that it still works.
 const FIRST_ISSUE_ONLY: z.core.ParseContextInternal<z.core.$ZodIssue> = { abortEarly: true };
 
 /** Checks the fields that `schema` names and returns them, or refuses the call, naming the first bad one. */

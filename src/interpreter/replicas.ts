@@ -4,6 +4,7 @@ import { ApiError, messageOf } from '../kube/errors.js';
 import { podRequests, type Quantities } from '../kube/pod-requests.js';
 import { formatQuantity } from '../kube/quantity.js';
 import type { PodSpec } from '../kube/types.js';
+import { isBytes } from '../kube/well-known.js';
 import { setFields, type Patch } from './patch.js';
 import { count, fields, read, type Fields, type Hooks, type Request } from './protocol.js';
 
@@ -51,10 +52,9 @@ function requestsOf(spec: z.infer<typeof podSpec>): Quantities {
 function spell(name: string, nanos: bigint): string {
   if (nanos < 0n) throw new ApiError(400, `the pod template requests a negative amount of ${name}`);
   const step = name === 'cpu' ? 1_000_000n : 1_000_000_000n;
-  const isBytes = name === 'memory' || name === 'ephemeral-storage' || name.startsWith('hugepages-');
   return formatQuantity({
     nanos: ((nanos + step - 1n) / step) * step,
-    notation: isBytes ? 'binary' : 'decimal',
+    notation: isBytes(name) ? 'binary' : 'decimal',
   });
 }
 

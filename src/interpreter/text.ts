@@ -1,6 +1,6 @@
 // Bounded messages. A status is stored with every change, and read by people.
 
-export const MAX_MESSAGE_LENGTH = 1024;
+const MAX_MESSAGE_LENGTH = 1024;
 // Room for the gateway's refusal that names two overrides, their groups and the field.
 const MAX_ENTRY_LENGTH = 800;
 const ROOM_FOR_REST = '; and 1000000 more'.length;

@@ -357,22 +357,22 @@ test.serial(
 );
 
 test.serial('a set that is changed to Retain and deleted at once loses nothing', async (t) => {
-  await addNode(lab.host, 'depot-1', { depot: 'spared' });
+  await addNode(lab.host, 'vault-1', { vault: 'spared' });
   await create(
     lab.karmada,
     SETS,
-    nodeGroupSet('depot', { template: { spec: { deletionPolicy: 'Delete' } } }),
+    nodeGroupSet('vault', { template: { spec: { deletionPolicy: 'Delete' } } }),
   );
   await clusterOf('spared');
   await create(lab.host, '/api/v1/namespaces', ownedNamespace('spared'));
   // Holding the Cluster lets the deletion overtake the template for certain.
   await patch(lab.karmada, `${CLUSTERS}/spared`, { metadata: { finalizers: ['example.com/hold'] } });
-  await remove(lab.karmada, `${SETS}/depot`);
+  await remove(lab.karmada, `${SETS}/vault`);
   await settlesTo(t, reason('spared'), 'Terminating');
-  await patch(lab.karmada, `${SETS}/depot`, { spec: { template: null } });
+  await patch(lab.karmada, `${SETS}/vault`, { spec: { template: null } });
   await settlesTo(t, async () => (await groupOf('spared')).spec.deletionPolicy, 'Retain');
   await patch(lab.karmada, `${CLUSTERS}/spared`, { metadata: { finalizers: null } });
-  await untilGone(`${SETS}/depot`);
+  await untilGone(`${SETS}/vault`);
   t.falsy((await lab.host.read('/api/v1/namespaces/spared--shop')).metadata.deletionTimestamp);
 });
 

@@ -1,5 +1,5 @@
 import { PODS } from '../../src/kube/resources.js';
-import { removeUnusedPodPolicies } from '../../src/controller/admission-policies.js';
+import { removeUnusedAdmissionPolicies } from '../../src/controller/admission-policies.js';
 import { Api } from '../harness/api.js';
 import { openCrd, registerHost } from '../harness/bare-karmada.js';
 import { ControlPlane } from '../harness/control-plane.js';
@@ -91,7 +91,7 @@ test('a pod that the gateway pinned gets no second set of tolerations', async (t
 });
 
 test('the policies stay while any group’s namespace does', async (t) => {
-  await removeUnusedPodPolicies(mutating.client);
+  await removeUnusedAdmissionPolicies(mutating.client);
   t.is((await mutating.get('mutatingadmissionpolicies,validatingadmissionpolicybindings')).items.length, 3);
 });
 

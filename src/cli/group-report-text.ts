@@ -1,0 +1,75 @@
+// A group's report, on one screen.
+import { conditionOf, firstFew } from '../groups/conditions.js';
+import { WORKLOAD_KINDS } from '../groups/overrides.js';
+import type { GroupReport, PodReport } from './group-report.js';
+import { titleOf } from './group-workloads.js';
+import { table } from './output.js';
+
+const MOST_ROWS = 5;
+const MOST_EVENTS = 3;
+
+function section(head: string[], rows: (string | number)[][]): string[] {
+  if (rows.length === 0) return [];
+  const rest = rows.length > MOST_ROWS ? `\n... and ${rows.length - MOST_ROWS} more; -o json shows all` : '';
+  return [table([head, ...rows.slice(0, MOST_ROWS)]) + rest];
+}
+
+function headlineOf({ name, host, status = {}, taints, problems, unread }: GroupReport): string {
+  const { nodes = '?', readyNodes = '?', free, allocatable } = status;
+  const room = (key: string): string => `${free?.[key] ?? '?'} of ${allocatable?.[key] ?? '?'} ${key}`;
+  const bullets = (title: string, lines: string[]): string[] =>
+    lines.length > 0 ? [title, ...lines.map((it) => `  - ${it}`)] : [];
+  return [
+    `${name} on ${host}: Ready=${conditionOf({ status }, 'Ready')?.status ?? 'Unknown'}, ${readyNodes} of ${nodes} nodes Ready, ${room('cpu')} and ${room('memory')} free`,
+    ...(taints.length > 0 ? [`Cluster taints: ${taints.join(', ')}`] : []),
+    ...(problems.length > 0 ? bullets('Problems:', problems) : ['No problems found.']),
+    ...bullets('Could not read:', unread),
+  ].join('\n');
+}
+
+export function forPeople(report: GroupReport): string {
+  const podRows = (pods: PodReport[]): string[][] =>
+    pods.map(({ namespace, name, node, reason }) => [`${namespace}/${name}`, node ?? '-', reason]);
+  const allWorkloads = WORKLOAD_KINDS.map(({ kind }) => kind).join();
+  return [
+    headlineOf(report),
+    ...section(
+      ['NODE', 'READY', 'PODS', 'NOTES'],
+      report.nodes.map(({ name, ready, pods, notes }) => [
+        name,
+        ready ? 'yes' : 'no',
+        pods,
+        notes.join(', '),
+      ]),
+    ),
+    ...section(
+      ['WORKLOAD', 'READY', 'HEALTH', 'NODES'],
+      report.workloads.map((it) => [
+        titleOf(it),
+        [it.readyPods ?? '?', ...[it.replicas ?? []].flat()].join('/'),
+        it.health ?? '-',
+        firstFew(it.nodes ?? ['?'], ', '),
+      ]),
+    ),
+    ...section(['PENDING POD', 'NODE', 'REASON'], podRows(report.pendingPods)),
+    ...section(['UNREADY POD', 'NODE', 'REASON'], podRows(report.unreadyPods)),
+    ...section(['STRAY POD', 'NODE', 'REASON'], podRows(report.strayPods)),
+    ...section(
+      ['FAILED WORK', 'MESSAGE'],
+      report.failedWorks.map((it) => [titleOf(it), it.message]),
+    ),
+    ...section(
+      ['OVERRIDE', 'PRIORITY', 'KINDS', 'SETS'],
+      report.overrides.map(({ source, name, priority, kinds, sets }) => [
+        `${source}/${name}`,
+        priority,
+        kinds.join() === allWorkloads ? 'workloads' : firstFew(kinds, ', '),
+        firstFew(sets, ', '),
+      ]),
+    ),
+    ...section(
+      ['EVENT', 'REASON', 'MESSAGE'],
+      report.events.slice(0, MOST_EVENTS).map((it) => [it.lastTimestamp, it.reason, it.message]),
+    ),
+  ].join('\n\n');
+}
