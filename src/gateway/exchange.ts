@@ -15,8 +15,9 @@ import { notFound } from './refusals.js';
 import { toGroup } from './view/objects.js';
 import { TOLERATIONS_ANNOTATION } from './view/pinning.js';
 import { PLAIN_RESOURCES } from './view/pod-specs.js';
+import { renameAccount } from './view/references.js';
 import { changeText, dotted, isTree, type ApiObject } from './view/tree.js';
-import { hostNameOf, inPlainNames, type View } from './view/view.js';
+import { hostNameOf, inPlainNames, VOLUMES, type View } from './view/view.js';
 import { JSON_TYPE, type Payload } from './wire/bodies.js';
 import type { Call, Target } from './wire/call.js';
 
@@ -46,6 +47,13 @@ export function sendJson(response: ServerResponse, code: number, value: unknown,
   sendBytes(response, code, Buffer.from(stringifyJson(value)), headers);
 }
 
+/** Whether the host may answer in a form. A volume's metadata alone would not tell whose it is. */
+function isServed(form: string, { resource }: View): boolean {
+  return (
+    form.trim().startsWith(JSON_TYPE) && !(resource === VOLUMES && form.includes('PartialObjectMetadata'))
+  );
+}
+
 /** A request for a resource, and the steps that all verbs share. */
 export class Exchange {
   /** The namespace and name on the host. */
@@ -66,8 +74,7 @@ export class Exchange {
       name: name && hostNameOf(view, name),
       subresource,
     };
-    const forms =
-      visit.request.headers.accept?.split(',').filter((it) => it.trim().startsWith(JSON_TYPE)) ?? [];
+    const forms = visit.request.headers.accept?.split(',').filter((form) => isServed(form, view)) ?? [];
     this.accept = forms.join(',') || JSON_TYPE;
     this.wantsOtherForm = forms[0]?.includes('as=') === true;
   }
@@ -77,9 +84,32 @@ export class Exchange {
     return new Exchange(this.visit, { ...this.target, name }, this.view);
   }
 
+  /** The same request by the impersonated service account's namesake in the group, if an account is impersonated. */
+  byGroupsAccount(): Exchange | undefined {
+    const { caller } = this.visit;
+    const [user = ''] = caller.identity['impersonate-user'] ?? [];
+    const inGroup = renameAccount(user, (namespace) => hostNamespaceOf(this.view.group, namespace));
+    if (inGroup === user) return undefined;
+    const visit = { ...this.visit, caller: caller.as({ ...caller.identity, 'impersonate-user': [inGroup] }) };
+    return new Exchange(visit, this.target, this.view);
+  }
+
   path(address: Address = this.address): string {
     const { apiVersion, plural } = this.target;
     return pathOf({ apiVersion, plural, kind: '' }, address);
+  }
+
+  /** A patch that repeats the path's name or namespace, with the host's in their place. */
+  withHostAddress<T>(patch: T): T {
+    return (['name', 'namespace'] as const).reduce(
+      (result, field) =>
+        changeText(
+          result,
+          ['metadata', field],
+          (text) => (text === this.target[field] && this.address[field]) || text,
+        ),
+      patch,
+    );
   }
 
   question(name = this.address.name): Question {
@@ -136,10 +166,16 @@ export class Exchange {
 
   statusToGroup(status: Status): Status {
     const rename = (text: string): string => inPlainNames(this.view, text, this.address.namespace);
-    const named = changeText(status, ['details', 'name'], (name) =>
-      name === this.address.name ? (this.target.name ?? name) : rename(name),
-    );
-    return STATUS_TEXTS.reduce((result, path) => changeText(result, path, rename), named);
+    const { name = '', kind = '' } = status.details ?? {};
+    const isRenamed = this.view.scope === 'renamed' || /^namespaces?$/i.test(kind);
+    // Any other object's name is the user's own, however it looks. A message quotes it first.
+    const renameAround = (text: string): string => {
+      const [before = '', ...after] = isRenamed ? [text] : text.split(`"${name}"`);
+      return after.length > 0 ? `${rename(before)}"${name}"${rename(after.join(`"${name}"`))}` : rename(text);
+    };
+    const plainName = name === this.address.name ? this.target.name : rename(name);
+    const named = isRenamed ? changeText(status, ['details', 'name'], () => plainName ?? name) : status;
+    return STATUS_TEXTS.reduce((result, path) => changeText(result, path, renameAround), named);
   }
 
   /** Passes on the host's answer about one object. */

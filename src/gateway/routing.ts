@@ -1,5 +1,4 @@
 // From a request for a resource to the verb that serves it, by way of the checks that keep it inside its group.
-import { hostNamespaceOf } from '../groups/names.js';
 import { Exchange, type Visit } from './exchange.js';
 import type { Answer } from './host/caller.js';
 import { HostRefusal, noSuchPath, notFound, Refusal } from './refusals.js';
@@ -11,8 +10,7 @@ import { remove } from './verbs/remove.js';
 import { isStream, stream } from './verbs/stream.js';
 import { watch } from './verbs/watch.js';
 import { create, update } from './verbs/write.js';
-import { renameAccount } from './view/references.js';
-import { CLUSTER_ROLES, NODE_METRICS, ROLE_BINDINGS, scopeOf, type View } from './view/view.js';
+import { CLUSTER_ROLES, NODE_METRICS, ROLE_BINDINGS, scopeOf, VOLUMES, type View } from './view/view.js';
 import { APPLY_TYPE } from './wire/bodies.js';
 import type { Target, Verb } from './wire/call.js';
 
@@ -45,7 +43,8 @@ async function viewOf({ site, group, fleet, call }: Visit, target: Target): Prom
     group: call.group,
     resource,
     scope,
-    plainNameOf: site.namespaces.plainNameOf,
+    // A volume outlives its namespace, whose other objects go with it.
+    plainNameOf: resource === VOLUMES ? site.namespaces.presentNameOf : site.namespaces.plainNameOf,
     builtInRoles: namesRoles ? await site.discovery.builtInRoles() : undefined,
     impersonatorNamespace: group.spec.syncMode === 'Pull' ? undefined : hostsAccount,
   };
@@ -56,14 +55,11 @@ async function viewOf({ site, group, fleet, call }: Visit, target: Target): Prom
  * group may have, and then the grant is for the account of that name in the group's namespace.
  */
 async function asGrantedAccount(exchange: Exchange): Promise<Exchange> {
-  const { visit, target, view } = exchange;
-  const [user = ''] = visit.caller.identity['impersonate-user'] ?? [];
-  const inGroup = renameAccount(user, (namespace) => hostNamespaceOf(view.group, namespace));
-  if (inGroup === user || (await visit.site.access.allows(visit.caller, exchange.question())))
-    return exchange;
-  const caller = visit.caller.as({ ...visit.caller.identity, 'impersonate-user': [inGroup] });
-  const isGranted = await visit.site.access.allows(caller, exchange.question()).catch(() => false);
-  return isGranted ? new Exchange({ ...visit, caller }, target, view) : exchange;
+  const isAllowed = (one: Exchange): Promise<boolean> =>
+    one.visit.site.access.allows(one.visit.caller, one.question());
+  const namesake = exchange.byGroupsAccount();
+  if (!namesake || (await isAllowed(exchange))) return exchange;
+  return (await isAllowed(namesake).catch(() => false)) ? namesake : exchange;
 }
 
 async function checkNamespace(exchange: Exchange, namespace: string): Promise<void> {

@@ -364,6 +364,132 @@ test.serial('a volume is seen by the group that it is bound into, and no other c
   ]);
   t.deepEqual([await hangzhou.kubectl('get', 'pv'), (await hangzhou.get('pv')).items], ['', []]);
   await t.throwsAsync(post(hangzhou, '/api/v1/persistentvolumes', volume()), { code: 409 });
+
+  const sights = async (api: Api) => {
+    const accept = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json';
+    const path = '/api/v1/persistentvolumes';
+    const answers = [
+      await api.client.text({ path }),
+      await api.client.text({ path, headers: { accept } }),
+      await api.client.text({ path: `${path}/later` }).catch(() => ''),
+      await api.kubectl('get', 'pv'),
+    ];
+    return answers.filter((text) => text.includes('later')).length;
+  };
+  await lab.host.apply(namespace('beijing--alike'), {
+    ...volume({ claimRef: { namespace: 'beijing--alike', name: 'data' } }),
+    metadata: { name: 'later' },
+  });
+  t.deepEqual([await sights(beijing), await sights(hangzhou)], [0, 0]);
+  const marks = {
+    labels: { 'edgegroups.dev/group': 'beijing' },
+    annotations: { 'edgegroups.dev/namespace': 'alike' },
+  };
+  await lab.host.apply(namespace('beijing--alike', marks));
+  await settlesTo(t, () => sights(beijing), 4);
+  await remove(beijing, '/api/v1/namespaces/alike');
+  await put(beijing, '/api/v1/namespaces/alike/finalize', namespace('alike'));
+  await settlesTo(t, () => sights(beijing), 0);
+});
+
+test.serial('a template is pinned wherever a patch puts it, and beside a list of sidecars', async (t) => {
+  const path = '/apis/example.dev/v1/namespaces/shop/fleets';
+  const loose = { containers: [{ name: 'app' }] };
+  const pinned = { ...loose, nodeSelector: PIN, tolerations: [EDGE_TOLERATION] };
+  const fleet = { apiVersion: 'example.dev/v1', kind: 'Fleet', metadata: { name: 'two' } };
+  const patch = (type: string, body: object) =>
+    inShop('patch', 'fleet/two', `--type=${type}`, '-p', JSON.stringify(body));
+  await post(beijing, path, { ...fleet, spec: { ...loose, worker: loose } });
+  await patch('merge', { spec: { replicas: [loose] } });
+  await patch('json', [{ op: 'add', path: '/spec/paused', value: loose }]);
+  await patch('json', [{ op: 'add', path: '/spec/replicas/0/nodeSelector', value: {} }]);
+  t.deepEqual((await onHost(`${path}/two`)).spec, {
+    ...pinned,
+    worker: pinned,
+    replicas: [pinned],
+    paused: pinned,
+  });
+  t.deepEqual((await beijing.read(`${path}/two`)).spec, {
+    ...loose,
+    worker: loose,
+    replicas: [loose],
+    paused: loose,
+  });
+  await t.throwsAsync(
+    patch('json', [{ op: 'add', path: '/spec/replicas/0/nodeName', value: 'hangzhou-1' }]),
+    {
+      message: /not in the group/,
+    },
+  );
+});
+
+test.serial('no write of a node moves it between groups', async (t) => {
+  const path = '/api/v1/nodes/beijing-1';
+  const node = await beijing.read(path);
+  const labelled = (labels: object) => ({
+    apiVersion: 'v1',
+    kind: 'Node',
+    metadata: { name: 'beijing-1', labels },
+  });
+  const joining = labelled({ ...node.metadata.labels, 'group.edgegroups.dev/hangzhou': 'true' });
+  const leaving = labelled({ 'group.edgegroups.dev/beijing': null });
+  const types = ['merge-patch+json', 'strategic-merge-patch+json', 'apply-patch+yaml', 'json'];
+  for (const where of [path, `${path}/status`])
+    for (const type of types)
+      for (const body of [joining, leaving]) {
+        const { code, text } = await rawCall(lab, `/groups/beijing${where}?fieldManager=test`, {
+          method: type === 'json' ? 'PUT' : 'PATCH',
+          headers: { 'content-type': `application/${type}` },
+          body: JSON.stringify(body),
+        });
+        t.deepEqual([code, text.includes('NodeGroup selects')], [403, true], `${where} ${type} ${text}`);
+      }
+  await beijing.kubectl('label', 'node/beijing-1', 'rack=a');
+  await t.throwsAsync(put(beijing, path, node), { code: 409 });
+  t.deepEqual((await lab.host.read(path)).metadata.labels, { ...node.metadata.labels, rack: 'a' });
+});
+
+test.serial("managedFields name nothing hidden, and writing them back keeps the host's", async (t) => {
+  const path = `${DEPLOYMENTS}/managed`;
+  const manifest = JSON.stringify(deployment('shop', 'managed'));
+  await beijing.kubectlWithInput(manifest, 'apply', '--server-side', '-f', '-');
+  for (const shown of [path, '/api/v1/namespaces/shop'])
+    t.notRegex(await beijing.client.text({ path: shown }), /edgegroups\.dev|nodeSelector|tolerations/);
+  const appliersOf = ({ metadata }) => metadata.managedFields.filter((it) => it.operation === 'Apply');
+  t.regex(JSON.stringify(appliersOf(await beijing.read(path))), /f:containers/);
+
+  const held = appliersOf(await onHost(path));
+  await put(beijing, path, await beijing.read(path));
+  await inShop(
+    'patch',
+    'deployment/managed',
+    '--type=json',
+    '-p',
+    '[{"op":"add","path":"/metadata/labels","value":{"a":"b"}}]',
+  );
+  t.deepEqual(appliersOf(await onHost(path)), held);
+  await put(beijing, path, withMetadata(await beijing.read(path), { managedFields: [{}] }));
+  t.is((await onHost(path)).metadata.managedFields, undefined);
+
+  const scale = await inShop(
+    'patch',
+    'deployment/managed',
+    '--subresource=scale',
+    '--type=merge',
+    '-o=jsonpath={.spec}',
+    '-p',
+    '{"metadata":{"namespace":"shop"},"spec":{"replicas":2}}',
+  );
+  t.is(scale, '{"replicas":2}');
+});
+
+test.serial("an error keeps a name of the user's that looks like the host's", async (t) => {
+  await t.throwsAsync(beijing.read('/api/v1/namespaces/shop/secrets/beijing--shop'), {
+    message: 'secrets "beijing--shop" not found',
+  });
+  await t.throwsAsync(beijing.read('/api/v1/persistentvolumes/beijing--disk'), {
+    message: 'persistentvolumes "beijing--disk" not found',
+  });
 });
 
 test.serial("an object in the host's own protobuf is written back unchanged", async (t) => {
@@ -573,6 +699,13 @@ test.serial(
     });
     t.regex(await hangzhou.kubectl('get', 'storageclasses'), /\nfast .*\nhosts /);
     await t.throwsAsync(beijing.kubectl('delete', 'storageclass/hosts'), { message: /the host's own/ });
+    const { uid } = (await beijing.read('/api/v1/namespaces/shop')).metadata;
+    const ownerReferences = [{ apiVersion: 'v1', kind: 'Namespace', name: 'shop', uid }];
+    for (const name of ['fast', 'new']) {
+      const owned = storage(name, { metadata: { name, ownerReferences } });
+      await t.throwsAsync(beijing.apply(owned), { message: /an owner/ });
+      await t.throwsAsync(applyIn(beijing, { ...owned, mountOptions: ['rw'] }), { message: /an owner/ });
+    }
     t.like(await hangzhou.read('/apis/scheduling.k8s.io/v1/priorityclasses/high'), { value: 10 });
   },
 );
@@ -757,6 +890,9 @@ test.serial('a caller gets only what the host grants it, and causes no write or 
     ).code;
   await settlesTo(t, () => asTom('beijing'), 200);
   t.is(await asTom('hangzhou'), 403);
+  const canList = ['auth', 'can-i', 'list', 'pods', '--as=system:serviceaccount:default:tom'];
+  t.is(await beijing.kubectl(...canList), 'yes\n');
+  await t.throwsAsync(hangzhou.kubectl(...canList));
   await remove(beijing, `${RBAC}/clusterrolebindings/tom`);
   await settlesTo(t, () => asTom('beijing'), 403);
 });

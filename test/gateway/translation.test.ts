@@ -59,6 +59,8 @@ function viewOf(resource: string, scope: Scope, group = 'beijing'): View {
   };
 }
 
+const SHARED = viewOf('storageclasses.storage.k8s.io', 'shared');
+
 function toHost(object, view: View, tolerations = [], current = undefined) {
   const named = withHostIdentity(withReferences(object, view, towardsHost(view, current)), view);
   return plain(
@@ -135,7 +137,7 @@ test('writing back what was read keeps a reference that leads outside the group'
 
 /** Karmada's execution controller: it writes its template over what it reads, and keeps others' labels. */
 function sync(stored, group: string, { generation, content, site }) {
-  const seen = stored && sightsOf(stored)(group);
+  const seen = stored && sightsOf(stored, SHARED)(group);
   const annotations = {
     'work.karmada.io/namespace': `karmada-es-${group}`,
     ...(generation && { 'resourcetemplate.karmada.io/generation': `${generation}` }),
@@ -219,6 +221,8 @@ test('claims that the first release stored still open', (t) => {
         'H4sIAAAAAAAAAxXKOw6AIBAFwLu8mmjPVYzFQwhZhcXwqQh3N049E1ei5AZ7TMRaxgsLF+QWjTBIdCE12ImHNdNzk7JnKmPwsOh1BCwDqpbOLkX/u9a5PgpcdbNYAAAA',
     },
   };
-  t.deepEqual(sightsOf({ metadata })('beijing'), { metadata: { labels: { 'karmada.io/managed': 'true' } } });
-  t.is(sightsOf({ metadata })('hangzhou'), undefined);
+  t.deepEqual(sightsOf({ metadata }, SHARED)('beijing'), {
+    metadata: { labels: { 'karmada.io/managed': 'true' } },
+  });
+  t.is(sightsOf({ metadata }, SHARED)('hangzhou'), undefined);
 });

@@ -3,7 +3,7 @@ import { Refusal } from '../refusals.js';
 import { valueAt } from '../view/tree.js';
 import { jsonPayload } from '../wire/bodies.js';
 import { BriefCache } from './brief-cache.js';
-import { parseAnswer, type Caller } from './caller.js';
+import { parseAnswer, type Answer, type Caller } from './caller.js';
 
 /** The spec of a SelfSubjectAccessReview, in the host's names. */
 export type Question =
@@ -14,6 +14,10 @@ const REVIEWS = '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews';
 const ANYTHING: Question = { nonResourceAttributes: { verb: 'get', path: '/api' } };
 // So long can a revoked right still be used for what is served from memory.
 const VERDICT_MS = 2000;
+
+export function isGranted(review: Answer): boolean {
+  return valueAt(parseAnswer(review), ['status', 'allowed']) === true;
+}
 
 /** Asks the host what a caller may do, with that caller's own credentials. */
 export class Access {
@@ -30,8 +34,7 @@ export class Access {
         kind: 'SelfSubjectAccessReview',
         spec,
       });
-      const review = parseAnswer(await caller.send({ method: 'POST', path: REVIEWS, payload }));
-      return valueAt(review, ['status', 'allowed']) === true;
+      return isGranted(await caller.send({ method: 'POST', path: REVIEWS, payload }));
     });
   }
 

@@ -37,8 +37,10 @@ export class Namespaces {
           this.note(namespace);
         },
         listEnded: () => {
-          for (const [name, known] of this.#known)
-            if (notListed.has(name)) known.goneAt ??= performance.now();
+          for (const name of notListed) {
+            const known = this.#known.get(name);
+            if (known) this.#keep(name, { goneAt: performance.now(), ...known });
+          }
           notListed.clear();
           this.synced = true;
           announceSynced();
@@ -52,6 +54,12 @@ export class Namespaces {
   /** The name inside its group, also for a while after the namespace is gone. */
   readonly plainNameOf = (hostName: string): string | undefined => this.#known.get(hostName)?.plainName;
 
+  /** The name inside its group, only while the namespace exists. Unlike `plainNameOf`, alike on all replicas. */
+  readonly presentNameOf = (hostName: string): string | undefined => {
+    const known = this.#known.get(hostName);
+    return known?.goneAt === undefined ? known?.plainName : undefined;
+  };
+
   /** Whether `plainNameOf` can be trusted without asking the host. */
   isSettled(hostName: string): boolean {
     const known = this.#known.get(hostName);
@@ -64,8 +72,7 @@ export class Namespaces {
 
   /** Whether the group is known to have this namespace now. */
   has(group: string, namespace: string): boolean {
-    const known = this.#known.get(hostNamespaceOf(group, namespace));
-    return known?.plainName === namespace && known.goneAt === undefined;
+    return this.presentNameOf(hostNamespaceOf(group, namespace)) === namespace;
   }
 
   /** Reads one namespace from the host, since the watch may be behind. Returns whether it exists. */
@@ -108,10 +115,10 @@ export class Namespaces {
     if (before && (before.goneAt === undefined ? before.version > version : before.version >= version))
       return;
     const plainName = ownerOfNamespace(metadata)?.namespace;
-    this.#known.set(name, { plainName, version, ...(isGone && { goneAt: performance.now() }) });
-    if (before?.plainName !== plainName) for (const listener of this.#listeners) listener(name);
+    this.#keep(name, { plainName, version, ...(isGone && { goneAt: performance.now() }) });
   }
 
+  /** Calls back when a namespace comes, goes or changes hands. */
   onOwnerChange(listener: (hostName: string) => void, signal: AbortSignal): void {
     this.#listeners.add(listener);
     signal.addEventListener('abort', () => this.#listeners.delete(listener), { once: true });
@@ -120,5 +127,12 @@ export class Namespaces {
   sweep(): void {
     const cutoff = performance.now() - REMEMBER_GONE_MS;
     for (const [name, { goneAt = Infinity }] of this.#known) if (goneAt < cutoff) this.#known.delete(name);
+  }
+
+  #keep(name: string, known: Known): void {
+    const before = this.#known.get(name);
+    this.#known.set(name, known);
+    if (before?.plainName !== known.plainName || before?.goneAt !== known.goneAt)
+      for (const listener of this.#listeners) listener(name);
   }
 }

@@ -6,7 +6,7 @@ import { createTransport, type Route, type Transport } from '../../kube/endpoint
 import { NAMESPACES, NODES, PODS, type Resource } from '../../kube/resources.js';
 import { labelOf } from '../../kube/selectors.js';
 import { Feed } from '../memory/feed.js';
-import type { Scope } from '../view/view.js';
+import { VOLUMES, type Scope, type View } from '../view/view.js';
 import { checkSegment } from '../wire/call.js';
 import { Access } from './access.js';
 import { BriefCache } from './brief-cache.js';
@@ -42,6 +42,8 @@ export class Site {
   readonly #pinsSeen = new Map<string, PinsSeen>();
   readonly #feeds = new Map<string, Feed>();
   readonly #turns = new Map<string, Promise<unknown>>();
+  /** For each namespace that a volume in memory names, the plain name that it was taken to have, if any. */
+  readonly #assumedByVolumes = new Map<string, string | undefined>();
   #link?: { route: Route; transport: Transport };
 
   constructor(
@@ -51,6 +53,7 @@ export class Site {
     this.discovery = new Discovery(host.client);
     this.namespaces = new Namespaces(host);
     for (const [of, scope] of ALWAYS_WATCHED) this.feedOf(of, of.plural, scope);
+    this.namespaces.onOwnerChange((name) => this.#reviewVolumes(name), host.signal);
     const sweeper = setInterval(() => this.#sweep(), SWEEP_MS).unref();
     host.signal.addEventListener('abort', () => {
       clearInterval(sweeper);
@@ -74,7 +77,7 @@ export class Site {
 
   /** Starts an upstream watch if there is none, so only for a caller whom the host has authorised. */
   feedOf(of: Resource, resource: string, scope: Scope): Feed {
-    const { plainNameOf } = this.namespaces;
+    const plainNameOf = resource === VOLUMES ? this.#assumeForVolume : this.namespaces.plainNameOf;
     const feed =
       this.runningFeed(of) ?? new Feed(this, of, { host: this.host.name, resource, scope, plainNameOf });
     this.#feeds.set(keyOf(of), feed);
@@ -113,6 +116,20 @@ export class Site {
     const turn = result.then(leave, leave);
     this.#turns.set(key, turn);
     return result;
+  }
+
+  readonly #assumeForVolume: View['plainNameOf'] = (hostName) => {
+    const plainName = this.namespaces.presentNameOf(hostName);
+    this.#assumedByVolumes.set(hostName, plainName);
+    return plainName;
+  };
+
+  /** A volume changes hands with its namespace and has no event for that, so only a new list can tell a client. */
+  #reviewVolumes(hostName: string): void {
+    const assumed = this.#assumedByVolumes;
+    if (!assumed.has(hostName) || assumed.get(hostName) === this.namespaces.presentNameOf(hostName)) return;
+    assumed.clear();
+    this.runningFeed({ apiVersion: 'v1', plural: VOLUMES })?.stop();
   }
 
   #sweep(): void {

@@ -13,7 +13,7 @@ import { towardsGroup, withReferences } from '../view/references.js';
 import type { Selection } from '../view/selection.js';
 import { boundNamespaceOf, sightsOf } from '../view/sharing.js';
 import { dotted, valueAt, type ApiObject } from '../view/tree.js';
-import { groupInName, type View } from '../view/view.js';
+import { groupOfNamespace, type View } from '../view/view.js';
 
 /** One object's JSON, in pieces that may be shared with other groups. */
 export type Chunks = readonly Buffer[];
@@ -139,7 +139,7 @@ class ClaimedItem implements Item {
   ) {
     this.key = object.metadata.name;
     this.version = Number(object.metadata.resourceVersion);
-    this.#sightOf = sightsOf(object);
+    this.#sightOf = sightsOf(object, view);
     for (const [field, value] of Object.entries(object))
       if (field !== 'metadata') this.#written.set(field, { value, bytes: this.#write(field, value) });
     const claims = labelOf(object.metadata.annotations, CLAIMS_ANNOTATION) ?? '';
@@ -187,12 +187,10 @@ function audienceOf(object: KubeObject & ApiObject, view: ResourceView): (string
       return [isBuiltInRole(view.resource, metadata) ? EVERYONE : ownerOfRenamed(metadata)];
     case 'shared': {
       const bound = boundNamespaceOf(object);
-      return [bound === undefined ? EVERYONE : groupInName(bound)];
+      return [bound === undefined ? EVERYONE : groupOfNamespace(view, bound)];
     }
-    default: {
-      const { namespace = '' } = metadata;
-      return [view.plainNameOf(namespace) && groupInName(namespace)];
-    }
+    default:
+      return [groupOfNamespace(view, metadata.namespace ?? '')];
   }
 }
 

@@ -5,7 +5,7 @@ import type { Exchange } from '../exchange.js';
 import { parseAnswer, type Answer } from '../host/caller.js';
 import { Refusal } from '../refusals.js';
 import { areOnlyPins, completedIntent, withoutOthersFields } from '../view/field-managers.js';
-import { withHostIdentity } from '../view/objects.js';
+import { checkSameGroups, withHostIdentity } from '../view/objects.js';
 import { isSelectedAt } from '../view/pinning.js';
 import { PLAIN_RESOURCES, podSpecPaths, pointerOf } from '../view/pod-specs.js';
 import { isTree, valueAt, withMetadata, type ApiObject, type Path } from '../view/tree.js';
@@ -35,6 +35,8 @@ async function applyOver(
   const { view, visit } = exchange;
   const seen = exchange.sightOf(current);
   await checkVersion(exchange, current, value.metadata);
+  if (view.scope === 'node')
+    checkSameGroups({ labels: { ...current.metadata.labels, ...value.metadata.labels } }, current.metadata);
   const pathsIn = (object: ApiObject): Path[] =>
     view.scope === 'namespaced' ? podSpecPaths(view.resource, object) : [];
   const before = { current, seen, paths: pathsIn(current), manager: visit.call.query.get('fieldManager') };

@@ -2,8 +2,10 @@ import { hasCode } from '../../kube/errors.js';
 import type { Exchange } from '../exchange.js';
 import type { Answer } from '../host/caller.js';
 import { Refusal } from '../refusals.js';
+import { withoutEchoedManagers } from '../view/managed-fields.js';
+import { checkSameGroups } from '../view/objects.js';
 import { selectedAt } from '../view/pinning.js';
-import { builtInPodSpecPath } from '../view/pod-specs.js';
+import { builtInPodSpecPath, podSpecPaths } from '../view/pod-specs.js';
 import { fieldsIn, reachOf, type Reach } from '../view/reach.js';
 import { valueAt, withMetadata, withTreeAt, type ApiObject, type Tree } from '../view/tree.js';
 import {
@@ -32,6 +34,8 @@ interface Patch extends Body {
 const PATCH_TYPES = [JSON_PATCH_TYPE, MERGE_PATCH_TYPE, STRATEGIC_PATCH_TYPE, APPLY_TYPE];
 
 function reachOfPatch({ type, value }: Patch, resource: string): Reach {
+  // In a custom resource, any field may be given a template.
+  if (!builtInPodSpecPath(resource) && podSpecPaths(resource, { value }).length > 0) return 'translated';
   if (type !== JSON_PATCH_TYPE) return reachOf(fieldsIn(value), resource);
   return reachOf(
     operationsOf(value).flatMap(({ path, from }) => (from ? [path, from] : [path])),
@@ -62,7 +66,7 @@ async function patchKnownTemplate(
 async function patchDirectly(exchange: Exchange, patch: Patch): Promise<Answer | undefined> {
   const { scope, resource } = exchange.view;
   const send = (): Promise<Answer> => exchange.send(patch.encode(patch.value));
-  if (!takesWholeObject(exchange)) return send();
+  if (!takesWholeObject(exchange)) return exchange.send(patch.encode(exchange.withHostAddress(patch.value)));
   const reach = scope === 'namespaced' ? reachOfPatch(patch, resource) : 'translated';
   if (reach === 'nothing') return send();
   if (reach === 'translated' || (await blockFor(exchange)) !== undefined) return undefined;
@@ -84,8 +88,9 @@ async function patchOnce(exchange: Exchange, patch: Patch, current: ApiObject | 
     patch.type === STRATEGIC_PATCH_TYPE
       ? await strategicallyPatched(exchange, patch, current, taken)
       : locallyPatched(seen, patch);
-  const wanted = checkIdentity(exchange, asObject(result));
+  const wanted = withoutEchoedManagers(checkIdentity(exchange, asObject(result)), seen);
   await checkVersion(exchange, current, wanted.metadata);
+  if (exchange.view.scope === 'node') checkSameGroups(wanted.metadata, current.metadata);
   const desired = withMetadata(wanted, { resourceVersion: current.metadata.resourceVersion });
   const deliver = (object: ApiObject, query = exchange.visit.call.query): Promise<Answer> =>
     exchange.send(patchFor?.(object) ?? jsonPayload(replacing(current, object), JSON_PATCH_TYPE), { query });

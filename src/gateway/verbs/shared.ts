@@ -1,5 +1,6 @@
 // Writes of cluster-scoped objects that all groups of a host share.
 import { isDeepStrictEqual } from 'node:util';
+import differenceBy from 'lodash/differenceBy.js';
 import isMatch from 'lodash/isMatch.js';
 import { claimsOf, withoutClaim } from '../../groups/claims.js';
 import { hasCode } from '../../kube/errors.js';
@@ -19,7 +20,15 @@ import {
   withoutMarks,
   type Ruling,
 } from '../view/sharing.js';
-import { changeTree, contentOf, valueAt, withMetadata, type ApiObject, type Metadata } from '../view/tree.js';
+import {
+  changeTree,
+  contentOf,
+  listOf,
+  valueAt,
+  withMetadata,
+  type ApiObject,
+  type Metadata,
+} from '../view/tree.js';
 import { JSON_PATCH_TYPE, jsonPayload, type Body } from '../wire/bodies.js';
 import { replacing } from '../wire/patches.js';
 import { againOnConflict } from './conflicts.js';
@@ -40,6 +49,12 @@ export async function onShared<T>(
 }
 
 function toHost({ view }: Exchange, desired: ApiObject, current: ApiObject | undefined): ApiObject {
+  const [owners, had] = [listOf(desired.metadata.ownerReferences), current?.metadata.ownerReferences ?? []];
+  if (differenceBy(owners, had, 'uid').length > 0)
+    throw new Refusal(
+      403,
+      `${view.resource} are shared by all groups, so no group can give one an owner that would take it along when deleted`,
+    );
   const sharers = current && claimsOf(current.metadata)?.claims.map(({ group }) => group);
   return withReferences(desired, view, towardsHost(view, current, sharers));
 }

@@ -4,12 +4,11 @@ import type { Exchange } from '../exchange.js';
 import { parseAnswer } from '../host/caller.js';
 import { Refusal } from '../refusals.js';
 import { withFreePorts } from '../view/node-ports.js';
-import { withHostIdentity } from '../view/objects.js';
+import { checkSameGroups, withHostIdentity } from '../view/objects.js';
 import { keptPin, TOLERATIONS_ANNOTATION } from '../view/pinning.js';
 import { podSpecPaths } from '../view/pod-specs.js';
 import { towardsHost, withReferences } from '../view/references.js';
 import {
-  changeText,
   changeTree,
   EACH,
   isTree,
@@ -30,12 +29,9 @@ export interface Patched {
   patchFor?: (object: ApiObject) => Payload | undefined;
 }
 
-function patchToHost({ view, target, address }: Exchange, given: ApiObject, current: ApiObject): ApiObject {
-  let patch = withReferences(given, view, towardsHost(view, current));
-  for (const field of ['name', 'namespace'] as const)
-    patch = changeText(patch, ['metadata', field], (text) =>
-      text === target[field] ? (address[field] ?? text) : text,
-    );
+function patchToHost(exchange: Exchange, given: ApiObject, current: ApiObject): ApiObject {
+  const { view } = exchange;
+  let patch = exchange.withHostAddress(withReferences(given, view, towardsHost(view, current)));
   // A list of tolerations replaces the host's whole.
   for (const path of podSpecPaths(view.resource, current)) {
     const added = keptPin(view, current, path)?.tolerations ?? [];
@@ -89,6 +85,7 @@ export async function strategicallyPatched(
   const trial = parseAnswer(
     await aroundTakenPorts(taken, () => exchange.send(payload(), { query })),
   ) as ApiObject;
+  if (exchange.view.scope === 'node') checkSameGroups(trial.metadata, current.metadata);
   const seen = trialToGroup(exchange, trial, given, current);
   const comparable = (object: ApiObject): ApiObject => withMetadata(object, { managedFields: undefined });
   return {

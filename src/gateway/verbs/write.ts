@@ -2,20 +2,23 @@
 import { randomBytes } from 'node:crypto';
 import { hasCode } from '../../kube/errors.js';
 import type { Exchange } from '../exchange.js';
+import { isGranted } from '../host/access.js';
 import type { Answer } from '../host/caller.js';
 import { alreadyExists, Refusal } from '../refusals.js';
-import { withHostIdentity } from '../view/objects.js';
+import { namesApplier, withoutEchoedManagers } from '../view/managed-fields.js';
+import { checkSameGroups, withHostIdentity } from '../view/objects.js';
 import { podSpecPaths } from '../view/pod-specs.js';
 import { renameAccount, towardsHost, withReferences } from '../view/references.js';
 import { changeText, valueAt, withMetadata, type ApiObject } from '../view/tree.js';
 import { CLUSTER_ROLES } from '../view/view.js';
-import { asObject, parseBody, readPayload, type Body } from '../wire/bodies.js';
+import { asObject, parseBody, readPayload, type Body, type Payload } from '../wire/bodies.js';
 import { checkSegment, isDnsLabel } from '../wire/call.js';
 import { messageOf } from '../wire/messages.js';
 import { blockFor, checkNode, place, sendingAs, versionWithFreshPins } from './placing.js';
 import { lookAlike } from './presence.js';
-import { createShared, updateShared } from './shared.js';
+import { checkVersion, createShared, updateShared } from './shared.js';
 
+const SELF_REVIEWS = 'selfsubjectaccessreviews.authorization.k8s.io';
 // These take the whole object, and some of them its metadata too.
 const WHOLE_OBJECT_SUBRESOURCES = new Set([
   undefined,
@@ -57,6 +60,17 @@ async function readObject(exchange: Exchange): Promise<Body<ApiObject>> {
   return { value: checkIdentity(exchange, asObject(value)), encode };
 }
 
+/** An impersonated account may do what its namesake in the group may, so `kubectl auth can-i` asks for both. */
+async function reviewSelf(exchange: Exchange, payload: Payload): Promise<Answer> {
+  const answer = await exchange.send(payload);
+  if (isGranted(answer)) return answer;
+  const second = await exchange
+    .byGroupsAccount()
+    ?.send(payload)
+    .catch(() => undefined);
+  return second && isGranted(second) ? second : answer;
+}
+
 /** A Scale, an Eviction, a Binding, a review: nothing that is stored as it is. */
 async function sendRequest(exchange: Exchange, { value, encode }: Body<ApiObject>): Promise<Answer> {
   const { view, target } = exchange;
@@ -68,7 +82,8 @@ async function sendRequest(exchange: Exchange, { value, encode }: Body<ApiObject
     view.scope === 'review'
       ? changeText(named, ['spec', 'user'], (it) => renameAccount(it, renaming.namespace))
       : named;
-  return exchange.send(encode(object));
+  const payload = encode(object);
+  return target.resource === SELF_REVIEWS ? reviewSelf(exchange, payload) : exchange.send(payload);
 }
 
 /** The host would generate a name without the group's prefix, and check another name than the user's. */
@@ -122,6 +137,7 @@ async function isAsNew(exchange: Exchange, desired: ApiObject): Promise<boolean>
   if (withReferences(desired, view, towardsHost(view)) !== desired) return false;
   const paths = podSpecPaths(view.resource, desired);
   if (paths.length === 0) return true;
+  if (namesApplier(desired)) return false;
   const { resourceVersion } = desired.metadata;
   const namesNode = paths.some((path) => valueAt(desired, [...path, 'nodeName']));
   return (
@@ -133,10 +149,12 @@ export async function update(exchange: Exchange): Promise<Answer> {
   const body = await readObject(exchange);
   if (!takesWholeObject(exchange)) return sendRequest(exchange, body);
   if (exchange.view.scope === 'shared') return updateShared(exchange, body);
-  const desired = body.value;
-  const current = (await isAsNew(exchange, desired)) ? undefined : await exchange.readCurrent();
-  if (current) exchange.sightOf(current);
-  else if (exchange.view.scope === 'node') throw exchange.notFound();
-
+  const current = (await isAsNew(exchange, body.value)) ? undefined : await exchange.readCurrent();
+  const desired = current ? withoutEchoedManagers(body.value, exchange.sightOf(current)) : body.value;
+  if (exchange.view.scope === 'node') {
+    if (!current) throw exchange.notFound();
+    await checkVersion(exchange, current, desired.metadata);
+    checkSameGroups(desired.metadata, current.metadata);
+  }
   return place(exchange, { desired, current, deliver: sendingAs(exchange, body) });
 }

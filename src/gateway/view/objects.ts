@@ -1,13 +1,17 @@
 // An object in the host's terms, and the same object in a group's.
+import xor from 'lodash/xor.js';
 import { clusterIdOf } from '../../groups/cluster-id.js';
 import {
   GROUP_LABEL,
+  groupsInLabels,
   hostNamespaceOf,
   NAMESPACE_ANNOTATION,
   nodeLabelOf,
   ownerOfNamespace,
 } from '../../groups/names.js';
 import { labelOf } from '../../kube/selectors.js';
+import { Refusal } from '../refusals.js';
+import { withSeenManagers } from './managed-fields.js';
 import { NODE_PORTS_ANNOTATION } from './node-ports.js';
 import { unpinned } from './pinning.js';
 import { towardsGroup, withReferences } from './references.js';
@@ -40,6 +44,16 @@ export function isBuiltInRole(resource: string, { labels }: Metadata): boolean {
 export function ownerOfRenamed({ name = '', labels }: Metadata): string | undefined {
   const group = groupInName(name);
   return group === labelOf(labels, GROUP_LABEL) ? group : undefined;
+}
+
+/** Refuses a write that would move a node into or out of any group. */
+export function checkSameGroups(wanted: Metadata, current: Metadata): void {
+  const [group] = xor(groupsInLabels(wanted.labels), groupsInLabels(current.labels));
+  if (group !== undefined)
+    throw new Refusal(
+      403,
+      `the label ${nodeLabelOf(group)} cannot be changed through a group: change what the NodeGroup selects`,
+    );
 }
 
 function namespacedToGroup(object: ApiObject, view: View): ApiObject {
@@ -78,7 +92,7 @@ function ownToGroup(object: ApiObject, view: View): ApiObject | undefined {
     case 'renamed':
       return renamedToGroup(object, view);
     case 'shared':
-      return sightsOf(object)(view.group);
+      return sightsOf(object, view)(view.group);
     case 'node': {
       const isMember = labelOf(object.metadata.labels, nodeLabelOf(view.group)) === 'true';
       return isMember || view.resource === NODE_METRICS ? object : undefined;
@@ -94,7 +108,7 @@ function ownToGroup(object: ApiObject, view: View): ApiObject | undefined {
  */
 export function toGroup(object: ApiObject, view: View): ApiObject | undefined {
   const own = ownToGroup(object, view);
-  return own && withReferences(own, view, towardsGroup(view));
+  return own && withSeenManagers(withReferences(own, view, towardsGroup(view)), object);
 }
 
 /** Gives a group's object its name and namespace on the host, and the marks of ownership. */

@@ -38,10 +38,8 @@ function isPodSpec({ containers }: Tree): boolean {
 
 function search(value: unknown, path: (string | number)[], found: Path[]): void {
   if (typeof value !== 'object' || value === null) return;
-  if (isTree(value) && isPodSpec(value)) {
-    found.push([...path]);
-    return;
-  }
+  // An operator's spec may list sidecars as `containers`, and hold more templates beside them.
+  if (isTree(value) && isPodSpec(value)) found.push([...path]);
   for (const [step, child] of Array.isArray(value) ? value.entries() : Object.entries(value)) {
     path.push(step);
     search(child, path, found);

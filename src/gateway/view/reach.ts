@@ -6,14 +6,8 @@ import { isTree, type Path } from './tree.js';
 const REACHES = ['nothing', 'content', 'template', 'translated'] as const;
 export type Reach = (typeof REACHES)[number];
 
-const HARMLESS = new Set([
-  'spec.replicas',
-  'spec.paused',
-  'spec.suspend',
-  'metadata.finalizers',
-  'metadata.resourceVersion',
-  'metadata.uid',
-]);
+const HARMLESS_IN_SPEC = new Set(['replicas', 'paused', 'suspend']);
+const HARMLESS_IN_METADATA = new Set(['finalizers', 'resourceVersion', 'uid']);
 const TRANSLATED_IN_POD_SPEC = new Set(['nodeSelector', 'tolerations', 'affinity', 'nodeName']);
 // These replace or prune all the fields beside them.
 const DIRECTIVES = new Set(['$patch', '$retainKeys']);
@@ -35,10 +29,12 @@ function reachInWorkload(field: string[], podSpec: Path): Reach {
 }
 
 function reachOfField(field: string[], resource: string): Reach {
-  const [top, second, key] = field;
+  const [top, second = '', key] = field;
   if (top === undefined || top.startsWith('$')) return 'translated';
-  if (top === 'status' || HARMLESS.has(`${top}.${second ?? ''}`)) return 'nothing';
+  if (top === 'status') return 'nothing';
+  if (top === 'spec' && HARMLESS_IN_SPEC.has(second) && key === undefined) return 'nothing';
   if (top === 'metadata') {
+    if (HARMLESS_IN_METADATA.has(second)) return 'nothing';
     const isMark = (second === 'labels' || second === 'annotations') && key !== undefined;
     return isMark && !/^\$|^edgegroups\.dev\//.test(key) ? 'nothing' : 'translated';
   }

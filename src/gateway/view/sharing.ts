@@ -24,7 +24,7 @@ import {
   type ApiObject,
   type Metadata,
 } from './tree.js';
-import { groupInName } from './view.js';
+import { groupOfNamespace, type View } from './view.js';
 
 const MANAGED_LABEL = 'karmada.io/managed';
 // As large as the object, and the same for all.
@@ -58,15 +58,19 @@ export function boundNamespaceOf(object: ApiObject): string | undefined {
 }
 
 /** Gives each group's sight of a shared object: one that it claims, one of the host's own, or its volume. */
-export function sightsOf(object: ApiObject): (group: string) => ApiObject | undefined {
+export function sightsOf(
+  object: ApiObject,
+  view: Pick<View, 'plainNameOf'>,
+): (group: string) => ApiObject | undefined {
   const { hostOwned, claims } = recordOf(object.metadata);
   const byGroup = new Map(claims.map((claim) => [claim.group, claim]));
   const common = withoutMarks(object.metadata, (key) => isClaimMark(key) || isKarmadas(key));
   const bound = boundNamespaceOf(object);
+  const boundGroup = bound && groupOfNamespace(view, bound);
   return (group) => {
     const claim = byGroup.get(group);
     if (!claim) {
-      const isSeen = hostOwned && (bound === undefined || groupInName(bound) === group);
+      const isSeen = hostOwned && (bound === undefined || boundGroup === group);
       return isSeen ? { ...object, metadata: common } : undefined;
     }
     const labels = { ...common.labels, ...claim.labels };

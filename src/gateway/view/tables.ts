@@ -1,6 +1,6 @@
 import { nodeLabelOf } from '../../groups/names.js';
 import { listOf, type ApiObject, type Tree } from './tree.js';
-import { inPlainNames, type View } from './view.js';
+import { inPlainNames, VOLUMES, type View } from './view.js';
 
 export interface Row extends Tree {
   object: ApiObject;
@@ -31,6 +31,6 @@ export function rowToGroup(row: Row, seen: ApiObject, view: View, includeObject:
 
 /** Makes the host put enough of the object into each row to tell whose it is. */
 export function askForRowObjects(query: URLSearchParams, view: View): void {
-  if (view.resource === 'persistentvolumes') query.set('includeObject', 'Object');
+  if (view.resource === VOLUMES) query.set('includeObject', 'Object');
   else if (query.get('includeObject') === 'None') query.delete('includeObject');
 }

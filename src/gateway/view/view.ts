@@ -33,6 +33,7 @@ export interface View {
 export const CLUSTER_ROLES = 'clusterroles.rbac.authorization.k8s.io';
 export const CLUSTER_ROLE_BINDINGS = 'clusterrolebindings.rbac.authorization.k8s.io';
 export const ROLE_BINDINGS = 'rolebindings.rbac.authorization.k8s.io';
+export const VOLUMES = 'persistentvolumes';
 export const NODE_METRICS = 'nodes.metrics.k8s.io';
 export const BUILT_IN_LABEL = 'kubernetes.io/bootstrapping';
 export const NAME_LABEL = 'kubernetes.io/metadata.name';
@@ -57,6 +58,11 @@ export function scopeOf(
 export function groupInName(hostName: string): string | undefined {
   const end = hostName.indexOf('--');
   return end > 0 ? hostName.slice(0, end) : undefined;
+}
+
+/** The group that owns one of the host's namespaces, by its marks. */
+export function groupOfNamespace(view: Pick<View, 'plainNameOf'>, hostName: string): string | undefined {
+  return view.plainNameOf(hostName) && groupInName(hostName);
 }
 
 export function withoutPrefix(group: string, hostName: string): string {

@@ -15,6 +15,7 @@ const METADATA: Message = {
   labels: [11, 'map'],
   annotations: [12, 'map'],
   finalizers: texts(14),
+  managedFields: list(17, { manager: text(1), operation: text(2), fieldsV1: [7, { raw: text(1) }] }),
   ownerReferences: list(13, { kind: text(1), name: text(3), uid: text(4), apiVersion: text(5) }),
 };
 
