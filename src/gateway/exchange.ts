@@ -8,10 +8,10 @@ import { keyOf, pathOf, type Address } from '../kube/resources.js';
 import { labelOf } from '../kube/selectors.js';
 import type { Status } from '../kube/types.js';
 import type { Question } from './host/access.js';
-import { parseAnswer, type Answer, type Caller, type HostRequest } from './host/caller.js';
+import { objectIn, type Answer, type Caller, type HostRequest } from './host/caller.js';
 import type { Site } from './host/site.js';
 import type { Metrics } from './metrics.js';
-import { notFound } from './refusals.js';
+import { notFound, type Refusal } from './refusals.js';
 import { toGroup } from './view/objects.js';
 import { TOLERATIONS_ANNOTATION } from './view/pinning.js';
 import { PLAIN_RESOURCES } from './view/pod-specs.js';
@@ -153,8 +153,13 @@ export class Exchange {
     return orAbsent(this.visit.site.host.client.json<ApiObject>({ path }));
   }
 
-  notFound(): Error {
-    return notFound(this.target.resource, this.target.name ?? '');
+  /** One of the standard refusals, about this request's object. */
+  refusal(of: (resource: string, name: string) => Refusal): Refusal {
+    return of(this.target.resource, this.target.name ?? '');
+  }
+
+  notFound(): Refusal {
+    return this.refusal(notFound);
   }
 
   /** The group's sight of the host's object; a 404 if it has none. */
@@ -180,7 +185,7 @@ export class Exchange {
 
   /** Passes on the host's answer about one object. */
   reply(answer: Answer): void {
-    this.replyWith(answer, this.#answerToGroup(parseAnswer(answer) as ApiObject));
+    this.replyWith(answer, this.#answerToGroup(objectIn(answer)));
   }
 
   replyWith({ code, warnings }: Pick<Answer, 'code' | 'warnings'>, value: unknown): void {

@@ -73,6 +73,12 @@ async function checkNamespace(exchange: Exchange, namespace: string): Promise<vo
   throw mayCreate || verb === 'deletecollection' ? notFound('namespaces', namespace) : exchange.notFound();
 }
 
+/** A proxy's name is `node`, `node:port` or `scheme:node:port`. */
+function nodeIn(name: string): string {
+  const parts = name.split(':');
+  return parts[parts.length === 3 ? 1 : 0] ?? '';
+}
+
 async function checkClusterScoped(exchange: Exchange, name: string): Promise<void> {
   const { view, visit, target } = exchange;
   const { verb } = visit.call;
@@ -84,12 +90,12 @@ async function checkClusterScoped(exchange: Exchange, name: string): Promise<voi
       403,
       `the ClusterRole "${name}" is the host's own, and cannot be changed through a group`,
     );
-  if (view.scope === 'node' && (view.resource === NODE_METRICS || target.subresource === 'proxy')) {
-    // A proxy's name may hold a scheme and a port.
-    const node = name.split(':').at(name.split(':').length === 3 ? 1 : 0) ?? '';
-    if (!(await visit.site.isMember(view.group, node))) throw exchange.notFound();
-  } else if (view.scope === 'shared' && target.subresource !== undefined)
+  if (view.scope === 'shared' && target.subresource !== undefined)
     exchange.sightOf(await exchange.readCurrent());
+  // These answers do not tell whose the node is.
+  const isUnmarked =
+    view.resource === NODE_METRICS || (view.scope === 'node' && target.subresource === 'proxy');
+  if (isUnmarked && !(await visit.site.isMember(view.group, nodeIn(name)))) throw exchange.notFound();
 }
 
 async function dispatch(exchange: Exchange, isUpgrade: boolean): Promise<void> {

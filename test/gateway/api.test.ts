@@ -5,7 +5,7 @@ import { connect } from 'node:net';
 import { buffer } from 'node:stream/consumers';
 import { withMetadata } from '../../src/gateway/view/tree.js';
 import { asObject, parseBody } from '../../src/gateway/wire/bodies.js';
-import { messageOf } from '../../src/gateway/wire/messages.js';
+import { protobufMessageOf } from '../../src/gateway/wire/messages.js';
 import { clusterIdOf } from '../../src/groups/cluster-id.js';
 import type { Api } from '../harness/api.js';
 import { openCrd } from '../harness/bare-karmada.js';
@@ -483,7 +483,42 @@ test.serial("managedFields name nothing hidden, and writing them back keeps the 
   t.is(scale, '{"replicas":2}');
 });
 
-test.serial("an error keeps a name of the user's that looks like the host's", async (t) => {
+test.serial("kubectl can move from its own apply to the server's, and back", async (t) => {
+  const manifest = JSON.stringify(
+    deployment('shop', 'moved', { podSpec: { nodeSelector: { arch: 'arm64' } } }),
+  );
+  const run = (...args: string[]) => beijing.kubectlWithInput(manifest, ...args, '-f', '-');
+  await run('apply');
+  await run('apply', '--server-side');
+  const { metadata } = await beijing.read(`${DEPLOYMENTS}/moved`);
+  t.deepEqual(
+    JSON.parse(metadata.annotations['kubectl.kubernetes.io/last-applied-configuration']),
+    JSON.parse(manifest),
+  );
+  await run('apply', '--server-side');
+  t.is((await beijing.read(`${DEPLOYMENTS}/moved`)).metadata.generation, metadata.generation);
+  t.is(await run('diff', '--server-side'), '');
+  await run('apply');
+  t.like(await podSpecOnHost('moved'), {
+    nodeSelector: { arch: 'arm64', ...PIN },
+    tolerations: [EDGE_TOLERATION],
+  });
+});
+
+test.serial('a selector finds no hidden label, from memory or from the host', async (t) => {
+  for (const form of [[], ['-o', 'name']]) {
+    t.is(await beijing.kubectl('get', 'namespaces', '-l', 'edgegroups.dev/group', ...form), '');
+    t.regex(await beijing.kubectl('get', 'namespaces', '-l', '!edgegroups.dev/group', ...form), /shop/);
+  }
+});
+
+test.serial("errors and Tables keep a name of the user's that looks like the host's", async (t) => {
+  const subjects = ['--user=beijing--bob', '--serviceaccount=shop:app'];
+  await inShop('create', 'rolebinding', 'odd', '--clusterrole=own', ...subjects);
+  t.regex(
+    await inShop('get', 'rolebinding/odd', '-o', 'wide'),
+    /ClusterRole\/own .* beijing--bob .* shop\/app/,
+  );
   await t.throwsAsync(beijing.read('/api/v1/namespaces/shop/secrets/beijing--shop'), {
     message: 'secrets "beijing--shop" not found',
   });
@@ -509,7 +544,7 @@ test.serial("an object in the host's own protobuf is written back unchanged", as
   const body = await buffer(
     await lab.host.client.open({ path: `${DEPLOYMENTS}/encoded`, headers: { accept: type } }),
   );
-  const { value, encode } = parseBody({ type, bytes: body }, messageOf('deployments.apps'));
+  const { value, encode } = parseBody({ type, bytes: body }, protobufMessageOf('deployments.apps'));
   const { bytes } = encode(withMetadata(asObject(value), { resourceVersion: undefined, uid: undefined }));
   for (const [method, path] of [
     ['POST', DEPLOYMENTS],

@@ -5,7 +5,7 @@ import jsonPatch from 'fast-json-patch';
 import { Refusal } from '../../src/gateway/refusals.js';
 import { asObject, parseBody } from '../../src/gateway/wire/bodies.js';
 import { parseCall } from '../../src/gateway/wire/call.js';
-import { messageOf } from '../../src/gateway/wire/messages.js';
+import { protobufMessageOf } from '../../src/gateway/wire/messages.js';
 import { jsonPatched, mergePatched, operationsOf, replacing } from '../../src/gateway/wire/patches.js';
 import { decodeProtobuf, encodeProtobuf, type Message } from '../../src/gateway/wire/protobuf.js';
 import { joinPath } from '../../src/kube/resources.js';
@@ -153,7 +153,7 @@ test('protobuf fields that the gateway does not know pass through it whole', (t)
   const losesNothing = fc.property(deployments, (deployment) => {
     const { value, encode } = parseBody(
       { type: PROTOBUF, bytes: encodeProtobuf(deployment, WIDER) },
-      messageOf('deployments.apps'),
+      protobufMessageOf('deployments.apps'),
     );
     t.deepEqual(decodeProtobuf(encode(value).bytes, WIDER), deployment);
   });
@@ -161,7 +161,7 @@ test('protobuf fields that the gateway does not know pass through it whole', (t)
 });
 
 test('damaged protobuf is refused, or sent on as it was understood', (t) => {
-  const message = messageOf('deployments.apps');
+  const message = protobufMessageOf('deployments.apps');
   const isSafe = fc.property(deployments, fc.nat(), fc.option(fc.nat(255)), (deployment, at, byte) => {
     const whole = encodeProtobuf(deployment, WIDER);
     const bytes =

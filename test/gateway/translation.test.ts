@@ -7,7 +7,7 @@ import { toGroup, withHostIdentity } from '../../src/gateway/view/objects.js';
 import { freshPin, pinned } from '../../src/gateway/view/pinning.js';
 import { podSpecPaths } from '../../src/gateway/view/pod-specs.js';
 import { towardsHost, withReferences } from '../../src/gateway/view/references.js';
-import { rule, sightsOf } from '../../src/gateway/view/sharing.js';
+import { rulingOn, sightsOf } from '../../src/gateway/view/sharing.js';
 import { valueAt, withMetadata } from '../../src/gateway/view/tree.js';
 import { CLUSTER_ROLE_BINDINGS, type Scope, type View } from '../../src/gateway/view/view.js';
 
@@ -151,7 +151,7 @@ function sync(stored, group: string, { generation, content, site }) {
     content,
   };
   try {
-    const { marks, writesContent } = rule(
+    const { marks, writesContent } = rulingOn(
       { group, desired, seen, keepsContent: seen?.content === content },
       stored,
     );

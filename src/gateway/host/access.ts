@@ -3,7 +3,7 @@ import { Refusal } from '../refusals.js';
 import { valueAt } from '../view/tree.js';
 import { jsonPayload } from '../wire/bodies.js';
 import { BriefCache } from './brief-cache.js';
-import { parseAnswer, type Answer, type Caller } from './caller.js';
+import { objectIn, type Answer, type Caller } from './caller.js';
 
 /** The spec of a SelfSubjectAccessReview, in the host's names. */
 export type Question =
@@ -16,7 +16,7 @@ const ANYTHING: Question = { nonResourceAttributes: { verb: 'get', path: '/api' 
 const VERDICT_MS = 2000;
 
 export function isGranted(review: Answer): boolean {
-  return valueAt(parseAnswer(review), ['status', 'allowed']) === true;
+  return valueAt(objectIn(review), ['status', 'allowed']) === true;
 }
 
 /** Asks the host what a caller may do, with that caller's own credentials. */

@@ -4,6 +4,7 @@ import type { Transport } from '../../kube/endpoint.js';
 import { parseJson } from '../../kube/json.js';
 import type { Status } from '../../kube/types.js';
 import { failure, HostRefusal, Refusal } from '../refusals.js';
+import type { ApiObject } from '../view/tree.js';
 import { JSON_TYPE, type Payload } from '../wire/bodies.js';
 
 /** The headers that say who calls. */
@@ -111,6 +112,6 @@ export class Caller {
   }
 }
 
-export function parseAnswer({ body }: Answer): unknown {
-  return parseJson(body.toString());
+export function objectIn({ body }: Answer): ApiObject {
+  return parseJson(body.toString()) as ApiObject;
 }

@@ -24,7 +24,7 @@ const ALWAYS_WATCHED: [Resource, Scope][] = [
   [PODS, 'namespaced'],
 ];
 
-const keyOf = ({ apiVersion, plural }: Omit<Resource, 'kind'>): string => `${apiVersion}/${plural}`;
+const collectionOf = ({ apiVersion, plural }: Omit<Resource, 'kind'>): string => `${apiVersion}/${plural}`;
 
 /** An object's tolerations annotation at one version. */
 export interface PinsSeen {
@@ -71,7 +71,7 @@ export class Site {
   }
 
   runningFeed(of: Omit<Resource, 'kind'>): Feed | undefined {
-    const feed = this.#feeds.get(keyOf(of));
+    const feed = this.#feeds.get(collectionOf(of));
     return feed?.isStopped ? undefined : feed;
   }
 
@@ -80,21 +80,21 @@ export class Site {
     const plainNameOf = resource === VOLUMES ? this.#assumeForVolume : this.namespaces.plainNameOf;
     const feed =
       this.runningFeed(of) ?? new Feed(this, of, { host: this.host.name, resource, scope, plainNameOf });
-    this.#feeds.set(keyOf(of), feed);
+    this.#feeds.set(collectionOf(of), feed);
     if (this.host.signal.aborted) feed.stop();
     return feed;
   }
 
   notePins(of: Omit<Resource, 'kind'>, key: string, seen: PinsSeen): void {
     if (this.#pinsSeen.size >= MAX_PINS_SEEN) this.#pinsSeen.clear();
-    this.#pinsSeen.set(`${keyOf(of)} ${key}`, seen);
+    this.#pinsSeen.set(`${collectionOf(of)} ${key}`, seen);
   }
 
   /** The latest that is known without asking the host. */
   pinsOf(of: Omit<Resource, 'kind'>, key: string): PinsSeen | undefined {
     const [watched, seen] = [
       this.runningFeed(of)?.shelves?.get(key),
-      this.#pinsSeen.get(`${keyOf(of)} ${key}`),
+      this.#pinsSeen.get(`${collectionOf(of)} ${key}`),
     ];
     return watched && watched.version >= (seen?.version ?? 0) ? watched : seen;
   }

@@ -2,29 +2,40 @@
 import uniqBy from 'lodash/uniqBy.js';
 import { hasCode } from '../../kube/errors.js';
 import type { Exchange } from '../exchange.js';
-import { parseAnswer, type Answer } from '../host/caller.js';
+import { objectIn, type Answer } from '../host/caller.js';
 import { Refusal } from '../refusals.js';
-import { areOnlyPins, completedIntent, withoutOthersFields } from '../view/field-managers.js';
+import { areOnlyPins, completedIntent, withoutOthersFields, type Before } from '../view/field-managers.js';
 import { checkSameGroups, withHostIdentity } from '../view/objects.js';
 import { isSelectedAt } from '../view/pinning.js';
-import { PLAIN_RESOURCES, podSpecPaths, pointerOf } from '../view/pod-specs.js';
-import { isTree, valueAt, withMetadata, type ApiObject, type Path } from '../view/tree.js';
+import { pinnedPathsIn, PLAIN_RESOURCES, podSpecPaths, pointerOf } from '../view/pod-specs.js';
+import { isTree, valueAt, withMetadata, type ApiObject, type Metadata } from '../view/tree.js';
+import { LAST_APPLIED } from '../view/view.js';
 import type { Body, Payload } from '../wire/bodies.js';
-import { againOnConflict } from './conflicts.js';
-import { blockFor, place, sendingAs, withParameter, type Placing } from './placing.js';
-import { applyShared, checkVersion } from './shared.js';
+import { asDryRun, withParameter } from '../wire/query.js';
+import { blockFor } from './blocks.js';
+import { againOnConflict, checkVersion } from './conflicts.js';
+import { place, sendingAs, type Placing } from './placing.js';
+import { applyShared } from './shared.js';
 import { checkedName, takesWholeObject } from './write.js';
 
 /** Of templates in a list, only the host knows how an intent merges with them. */
 async function checkPinned(exchange: Exchange, trial: Promise<Answer>): Promise<void> {
   const { resource, group } = exchange.view;
-  const result = parseAnswer(await trial) as ApiObject;
+  const result = objectIn(await trial);
   const loose = podSpecPaths(resource, result).find((path) => !isSelectedAt(result, path, group));
   if (loose)
     throw new Refusal(
       403,
       `this apply would free the pods of ${pointerOf(loose)} from the group; send that template whole`,
     );
+}
+
+/** The host copies kubectl's intent into its record, where a version would make every apply a change. */
+function preconditionOf({ metadata }: ApiObject, { current, manager }: Before): Metadata {
+  const { uid, resourceVersion, annotations } = current.metadata;
+  return manager === 'kubectl' && annotations?.[LAST_APPLIED]
+    ? { uid: metadata.uid ?? uid }
+    : { resourceVersion };
 }
 
 async function applyOver(
@@ -37,21 +48,28 @@ async function applyOver(
   await checkVersion(exchange, current, value.metadata);
   if (view.scope === 'node')
     checkSameGroups({ labels: { ...current.metadata.labels, ...value.metadata.labels } }, current.metadata);
-  const pathsIn = (object: ApiObject): Path[] =>
-    view.scope === 'namespaced' ? podSpecPaths(view.resource, object) : [];
-  const before = { current, seen, paths: pathsIn(current), manager: visit.call.query.get('fieldManager') };
+  const before = {
+    current,
+    seen,
+    paths: pinnedPathsIn(view, current),
+    manager: visit.call.query.get('fieldManager'),
+  };
   const intent = completedIntent(value, before);
-  const mentioned = [...pathsIn(intent), ...before.paths.filter((path) => isTree(valueAt(intent, path)))];
+  const mentioned = [
+    ...pinnedPathsIn(view, intent),
+    ...before.paths.filter((path) => isTree(valueAt(intent, path))),
+  ];
   const send = (payload: Payload, query: URLSearchParams): Promise<Answer> =>
     exchange.send(payload, { query }).catch((error: unknown) => {
       if (!hasCode(error, 409) || !areOnlyPins(error.status, intent, seen)) throw error;
       return exchange.send(payload, { query: withParameter(query, 'force', 'true') });
     });
   const deliver: Placing['deliver'] = async (object, query) => {
-    const { resourceVersion } = current.metadata;
-    const payload = encode(withMetadata(withoutOthersFields(object, intent, before), { resourceVersion }));
+    const payload = encode(
+      withMetadata(withoutOthersFields(object, intent, before), preconditionOf(object, before)),
+    );
     if (before.paths.flat().some((step) => typeof step === 'number'))
-      await checkPinned(exchange, send(payload, withParameter(query, 'dryRun', 'All')));
+      await checkPinned(exchange, send(payload, asDryRun(query)));
     return send(payload, query);
   };
   return place(exchange, { desired: intent, current, paths: uniqBy(mentioned, pointerOf), deliver });

@@ -2,7 +2,6 @@
 import pick from 'lodash/pick.js';
 import { joinPath } from '../../kube/resources.js';
 import { sendBytes, type Visit } from '../exchange.js';
-
 import { noSuchPath, Refusal } from '../refusals.js';
 
 const DISCOVERY = new Set(['api', 'apis', 'version']);

@@ -1,8 +1,7 @@
 import type { Exchange } from '../exchange.js';
-import { parseAnswer } from '../host/caller.js';
+import { objectIn } from '../host/caller.js';
 import { askForRowObjects, rowToGroup, type Row } from '../view/tables.js';
-import { isTree, type ApiObject } from '../view/tree.js';
-import { toGroup } from '../view/objects.js';
+import type { ApiObject } from '../view/tree.js';
 
 export async function get(exchange: Exchange): Promise<void> {
   const { view, visit } = exchange;
@@ -13,15 +12,14 @@ export async function get(exchange: Exchange): Promise<void> {
     query,
     headers: { accept: exchange.accept },
   });
-  const table = exchange.wantsOtherForm && (parseAnswer(answer) as ApiObject & { rows?: Row[] });
+  const table = exchange.wantsOtherForm && (objectIn(answer) as ApiObject & { rows?: Row[] });
   if (!table || table.kind !== 'Table') {
     exchange.reply(answer);
     return;
   }
-  const rows = (table.rows ?? []).map((row) => {
-    const seen = isTree(row.object) ? toGroup(row.object, view) : undefined;
-    if (!seen) throw exchange.notFound();
-    return rowToGroup(row, seen, view, visit.call.query.get('includeObject'));
-  });
+  const includeObject = visit.call.query.get('includeObject');
+  const rows = (table.rows ?? []).map((row) =>
+    rowToGroup(row, exchange.sightOf(row.object), view, includeObject),
+  );
   exchange.replyWith(answer, { ...table, rows });
 }

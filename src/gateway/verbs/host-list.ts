@@ -4,11 +4,11 @@ import { hostNamespaceOf } from '../../groups/names.js';
 import { stringifyJson } from '../../kube/json.js';
 import { meetsAll } from '../../kube/selectors.js';
 import type { Exchange } from '../exchange.js';
-import { parseAnswer } from '../host/caller.js';
+import { objectIn } from '../host/caller.js';
 import type { Chunks } from '../memory/items.js';
 import { Refusal } from '../refusals.js';
 import { toGroup } from '../view/objects.js';
-import { withHostSelection, type Selection } from '../view/selection.js';
+import { needsSight, withHostSelection, type Selection } from '../view/selection.js';
 import { askForRowObjects, rowToGroup, type Row } from '../view/tables.js';
 import { isTree, type ApiObject, type Tree } from '../view/tree.js';
 import { hasNamespace, isInGroup } from './presence.js';
@@ -49,6 +49,8 @@ export interface HostPage extends Tree {
 
 // Small enough to translate without holding up other work.
 const PAGE_SIZE = 250;
+const PAGING_PARAMETERS = ['limit', 'continue', 'resourceVersion', 'resourceVersionMatch'];
+const WATCH_PARAMETERS = ['watch', 'sendInitialEvents', 'allowWatchBookmarks'];
 
 export function tokenOf(next: Position): string {
   return Buffer.from(JSON.stringify(next)).toString('base64url');
@@ -71,7 +73,8 @@ export function selectedSight(
   const { view, target } = exchange;
   if (!isTree(object.metadata)) return target.namespace === undefined ? undefined : object;
   const seen = isInGroup(exchange, object.metadata) ? toGroup(object, view) : undefined;
-  return view.scope !== 'shared' || meetsAll(seen?.metadata.labels, labels) ? seen : undefined;
+  const unanswered = labels.filter((requirement) => needsSight(requirement, view));
+  return meetsAll(seen?.metadata.labels, unanswered) ? seen : undefined;
 }
 
 /** A page's items or rows that the group sees, from after a name on. */
@@ -94,22 +97,13 @@ type ReadPage = (namespace: string | undefined, paging: Record<string, string>) 
 
 function pageReader(exchange: Exchange, selection: Selection): ReadPage {
   const base = withHostSelection(exchange.visit.call.query, selection, exchange.view);
-  for (const key of [
-    'limit',
-    'continue',
-    'watch',
-    'sendInitialEvents',
-    'allowWatchBookmarks',
-    'resourceVersion',
-    'resourceVersionMatch',
-  ])
-    base.delete(key);
+  for (const key of [...PAGING_PARAMETERS, ...WATCH_PARAMETERS]) base.delete(key);
   askForRowObjects(base, exchange.view);
   const headers = { accept: exchange.accept };
   return async (namespace, paging) => {
     const query = new URLSearchParams([...base, ...Object.entries(paging)]);
     const path = exchange.path({ namespace });
-    return parseAnswer(await exchange.send(undefined, { method: 'GET', path, query, headers })) as HostPage;
+    return objectIn(await exchange.send(undefined, { method: 'GET', path, query, headers })) as HostPage;
   };
 }
 

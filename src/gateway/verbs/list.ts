@@ -6,9 +6,10 @@ import { messageOf } from '../../kube/errors.js';
 import { sendBytes, type Exchange } from '../exchange.js';
 import type { Feed } from '../memory/feed.js';
 import { isKeptField, isSelected, type Chunks, type Item } from '../memory/items.js';
-import { noSuchPath, Refusal, unavailable } from '../refusals.js';
+import { noSuchPath, unavailable } from '../refusals.js';
 import { selectedName, selectionOf, type Selection } from '../view/selection.js';
 import { JSON_TYPE } from '../wire/bodies.js';
+import { numberIn } from '../wire/query.js';
 import { listFromHost, positionIn, tokenOf, type Page, type Position, type Wanted } from './host-list.js';
 
 const FIRST_LIST_MS = 10_000;
@@ -17,13 +18,6 @@ const CATCH_UP_MS = 25;
 const ITEMS_PER_TURN = 10_000;
 const BYTES_PER_WRITE = 2 ** 20;
 const [COMMA, END] = [Buffer.from(','), Buffer.from(']}\n')];
-
-export function numberIn(query: URLSearchParams, key: string): number | undefined {
-  const text = query.get(key);
-  if (!text) return undefined;
-  if (!/^\d{1,19}$/.test(text)) throw new Refusal(400, `${key} must be a whole number, not "${text}"`);
-  return Number(text);
-}
 
 /** The feed that can serve a read, which the host has then authorised; or none, and the host must serve it. */
 export async function feedFor(exchange: Exchange, selection: Selection): Promise<Feed | undefined> {

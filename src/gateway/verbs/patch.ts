@@ -21,9 +21,10 @@ import {
 } from '../wire/bodies.js';
 import { jsonPatched, mergePatched, operationsOf, replacing } from '../wire/patches.js';
 import { apply } from './apply.js';
-import { againOnConflict } from './conflicts.js';
-import { blockFor, place, versionWithFreshPins } from './placing.js';
-import { changeShared, checkVersion, onShared } from './shared.js';
+import { blockFor } from './blocks.js';
+import { againOnConflict, checkVersion } from './conflicts.js';
+import { place, versionWithFreshPins } from './placing.js';
+import { changeShared, onShared } from './shared.js';
 import { strategicallyPatched, type Patched } from './strategic.js';
 import { checkIdentity, takesWholeObject } from './write.js';
 

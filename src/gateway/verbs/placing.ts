@@ -1,17 +1,19 @@
 // Turns the object that a group wants into the host's, and sends it. Create, update and patch all end here.
 import { isDeepStrictEqual } from 'node:util';
-import type { NodeGroup } from '../../groups/node-group.js';
 import { keyOf } from '../../kube/resources.js';
 import type { Exchange } from '../exchange.js';
-import { parseAnswer, type Answer } from '../host/caller.js';
+import { objectIn, type Answer } from '../host/caller.js';
 import { HostRefusal, Refusal } from '../refusals.js';
 import { NODE_PORTS_ANNOTATION, takenPortIn, withFreePorts } from '../view/node-ports.js';
 import { withHostIdentity } from '../view/objects.js';
 import { freshPin, isFrozen, keptPin, pinned, TOLERATIONS_ANNOTATION, type Pin } from '../view/pinning.js';
-import { podSpecPaths, templateAt } from '../view/pod-specs.js';
+import { pinnedPathsIn, templateAt } from '../view/pod-specs.js';
 import { towardsHost, withReferences } from '../view/references.js';
 import { changeTree, contentOf, valueAt, withMark, type ApiObject, type Path } from '../view/tree.js';
+import type { View } from '../view/view.js';
 import type { Body } from '../wire/bodies.js';
+import { asDryRun, withParameter } from '../wire/query.js';
+import { blockFor } from './blocks.js';
 
 export interface Placing {
   /** In the group's terms. */
@@ -23,31 +25,9 @@ export interface Placing {
   deliver: (object: ApiObject, query: URLSearchParams) => Promise<Answer>;
 }
 
-export function withParameter(query: URLSearchParams, key: string, value: string): URLSearchParams {
-  const changed = new URLSearchParams(query);
-  changed.set(key, value);
-  return changed;
-}
-
 /** Delivers an object as the request's own body. */
 export function sendingAs(exchange: Exchange, { encode }: Body): Placing['deliver'] {
   return (object, query) => exchange.send(encode(object), { query });
-}
-
-/** Why new objects and changed templates of a kind are refused, if they are. */
-function blockOf({ status }: NodeGroup, apiGroup: string, kind: string | undefined): string | undefined {
-  const condition = status?.conditions?.find(
-    ({ type, status }) => type === 'OverridesValid' && status === 'False',
-  );
-  const isBlocked = status?.blockedKinds?.some(
-    (it) => it.kind === kind && (it.apiVersion.split('/').at(-2) ?? '') === apiGroup,
-  );
-  return isBlocked ? condition?.message : undefined;
-}
-
-export async function blockFor({ visit: { group, site }, target }: Exchange): Promise<string | undefined> {
-  if (!group.status?.blockedKinds?.length || target.subresource !== undefined) return undefined;
-  return blockOf(group, target.apiGroup, (await site.discovery.resourceOf(target)).kind);
 }
 
 export async function checkNode({ visit, view }: Exchange, node: unknown): Promise<void> {
@@ -105,31 +85,42 @@ function refusesOnlyPins(error: unknown, desired: ApiObject): boolean {
   return fields.length > 0 && fields.every(isPin);
 }
 
-async function placeOnce(exchange: Exchange, placing: Placing, taken: ReadonlySet<number>): Promise<Answer> {
-  const { view, visit, target } = exchange;
-  const {
-    desired,
-    current,
-    paths = view.scope === 'namespaced' ? podSpecPaths(view.resource, desired) : [],
-  } = placing;
-  const deliver = (object: ApiObject, query: URLSearchParams): Promise<Answer> =>
-    placing.deliver(object, query).catch((error: unknown) => {
+function tolerantOfPins({ desired, deliver }: Placing): Placing['deliver'] {
+  return (object, query) =>
+    deliver(object, query).catch((error: unknown) => {
       if (!refusesOnlyPins(error, desired)) throw error;
-      return placing.deliver(object, withParameter(query, 'fieldValidation', 'Warn'));
+      return deliver(object, withParameter(query, 'fieldValidation', 'Warn'));
     });
+}
+
+async function checkNewNodes(
+  exchange: Exchange,
+  { desired, current }: Placing,
+  paths: Path[],
+): Promise<void> {
   for (const path of paths) {
     const node = valueAt(desired, [...path, 'nodeName']);
     if (node !== valueAt(current, [...path, 'nodeName'])) await checkNode(exchange, node);
   }
+}
 
+/** All of the translation but the pins. */
+function toHost(view: View, { desired, current }: Placing, taken: ReadonlySet<number>): ApiObject {
   const named = withHostIdentity(withReferences(desired, view, towardsHost(view, current)), view, current);
-  const ported =
-    view.resource === 'services'
-      ? withFreePorts(named, taken, current)
-      : withMark(named, 'annotations', NODE_PORTS_ANNOTATION);
+  return view.resource === 'services'
+    ? withFreePorts(named, taken, current)
+    : withMark(named, 'annotations', NODE_PORTS_ANNOTATION);
+}
+
+async function placeOnce(exchange: Exchange, placing: Placing, taken: ReadonlySet<number>): Promise<Answer> {
+  const { view, visit, target } = exchange;
+  const { desired, current, paths = pinnedPathsIn(view, desired) } = placing;
+  const deliver = tolerantOfPins(placing);
+  await checkNewNodes(exchange, placing, paths);
+  const unpinned = toHost(view, placing, taken);
   const fresh = freshPin(visit.group.spec.tolerations);
   const kept = paths.map((path): [Path, Pin] => [path, (current && keptPin(view, current, path)) ?? fresh]);
-  const asKept = pinned(ported, view.group, kept);
+  const asKept = pinned(unpinned, view.group, kept);
   const { query } = visit.call;
   const block = await blockFor(exchange);
   if (block !== undefined && !current) throw new Refusal(403, block);
@@ -142,12 +133,12 @@ async function placeOnce(exchange: Exchange, placing: Placing, taken: ReadonlySe
   // Only the host knows its defaults, and so whether a template that reads differently is different.
   let changed = changedIn(asKept, current, paths.length > 0 ? paths : [[]]);
   if (changed.length > 0) {
-    const trial = parseAnswer(await deliver(asKept, withParameter(query, 'dryRun', 'All'))) as ApiObject;
+    const trial = objectIn(await deliver(asKept, asDryRun(query)));
     changed = changedIn(trial, current, changed);
   }
   if (block !== undefined && changed.length > 0) throw new Refusal(403, block);
   const renewed = kept.map(([path, pin]): [Path, Pin] => [path, changed.includes(path) ? fresh : pin]);
-  return deliver(pinned(ported, view.group, renewed), query);
+  return deliver(pinned(unpinned, view.group, renewed), query);
 }
 
 export function place(exchange: Exchange, placing: Placing, taken = new Set<number>()): Promise<Answer> {

@@ -4,11 +4,11 @@ import { hasCode, messageOf } from '../../kube/errors.js';
 import { parseJson } from '../../kube/json.js';
 import { CLUSTERS, keyOf } from '../../kube/resources.js';
 import type { Exchange } from '../exchange.js';
-import { parseAnswer, type Answer } from '../host/caller.js';
+import { objectIn, type Answer } from '../host/caller.js';
 import { Refusal, unavailable } from '../refusals.js';
 import { isBuiltInRole } from '../view/objects.js';
 import { selectionOf, withHostSelection } from '../view/selection.js';
-import { isTree, listOf, valueAt, type ApiObject, type Metadata, type Tree } from '../view/tree.js';
+import { isTree, listOf, type ApiObject, type Metadata, type Tree } from '../view/tree.js';
 import { parseBody, readPayload, type Body } from '../wire/bodies.js';
 import { DELETE_OPTIONS } from '../wire/messages.js';
 import { entriesOf, listFromHost, type HostPage } from './host-list.js';
@@ -71,7 +71,7 @@ async function removeOne(exchange: Exchange, { value, encode }: Body<Tree>): Pro
     throw new Refusal(403, `the namespace "${target.name ?? ''}" may not be deleted`);
   if (view.scope !== 'namespaced') exchange.sightOf(await exchange.readCurrent());
   const answer = await exchange.send(encode(value));
-  const isGone = valueAt(parseAnswer(answer), ['kind']) === 'Status' && !isDryRun(exchange, value);
+  const isGone = objectIn(answer).kind === 'Status' && !isDryRun(exchange, value);
   if (isGone) noteDeletion(exchange, exchange.address.name);
   return answer;
 }
@@ -82,7 +82,7 @@ async function removeAll(exchange: Exchange, options: Body<Tree>): Promise<void>
   if (target.namespace !== undefined) {
     const query = withHostSelection(visit.call.query, selection, view);
     const answer = await exchange.send(options.encode(options.value), { query });
-    const page = parseAnswer(answer) as HostPage;
+    const page = objectIn(answer) as HostPage;
     if (!isDryRun(exchange, options.value))
       for (const { metadata } of page.items ?? []) noteDeletion(exchange, metadata.name);
     if (page.kind === 'Status') exchange.reply(answer);

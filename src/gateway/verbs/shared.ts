@@ -3,20 +3,16 @@ import { isDeepStrictEqual } from 'node:util';
 import differenceBy from 'lodash/differenceBy.js';
 import isMatch from 'lodash/isMatch.js';
 import { claimsOf, withoutClaim } from '../../groups/claims.js';
-import { hasCode } from '../../kube/errors.js';
-import { nameSelector } from '../../kube/selector-text.js';
-import type { List } from '../../kube/types.js';
 import type { Exchange } from '../exchange.js';
-import { parseAnswer, type Answer } from '../host/caller.js';
+import { objectIn, type Answer } from '../host/caller.js';
 import { alreadyExists, modifiedSince, Refusal } from '../refusals.js';
 import { toGroup } from '../view/objects.js';
 import { towardsHost, withReferences } from '../view/references.js';
 import {
-  hasSameContent,
+  commonMarksOf,
   isClaimMark,
   isHostOwned,
-  isKarmadas,
-  rule,
+  rulingOn,
   withoutMarks,
   type Ruling,
 } from '../view/sharing.js';
@@ -31,8 +27,8 @@ import {
 } from '../view/tree.js';
 import { JSON_PATCH_TYPE, jsonPayload, type Body } from '../wire/bodies.js';
 import { replacing } from '../wire/patches.js';
-import { againOnConflict } from './conflicts.js';
-import { blockFor } from './placing.js';
+import { refuseIfBlocked } from './blocks.js';
+import { againOnConflict, checkVersion } from './conflicts.js';
 
 type Deliver = (object: ApiObject) => Promise<Answer>;
 
@@ -60,7 +56,7 @@ function toHost({ view }: Exchange, desired: ApiObject, current: ApiObject | und
 }
 
 /** Changes only labels and annotations, and writes nothing if they are the same. */
-async function mark(exchange: Exchange, current: ApiObject, marks: Ruling['marks']): Promise<Answer> {
+async function writeMarks(exchange: Exchange, current: ApiObject, marks: Ruling['marks']): Promise<Answer> {
   const marked = withMetadata(current, marks);
   if (isDeepStrictEqual(marked, current))
     return { code: 200, headers: {}, warnings: [], body: jsonPayload(current).bytes };
@@ -68,17 +64,12 @@ async function mark(exchange: Exchange, current: ApiObject, marks: Ruling['marks
   return exchange.send(jsonPayload(replacing(current, marked), JSON_PATCH_TYPE), { method: 'PATCH', query });
 }
 
-async function refuseIfBlocked(exchange: Exchange): Promise<void> {
-  const block = await blockFor(exchange);
-  if (block !== undefined) throw new Refusal(403, block);
-}
-
 const created = async (answer: Promise<Answer>): Promise<Answer> => ({ ...(await answer), code: 201 });
 
 /** The group's sight of an object, if it has one. Another's volume is hidden, and yet not there to be claimed. */
-function sightIfClaimable({ view, target }: Exchange, current: ApiObject | undefined): ApiObject | undefined {
-  const seen = current && toGroup(current, view);
-  if (current && !seen && isHostOwned(current)) throw alreadyExists(target.resource, target.name ?? '');
+function sightIfClaimable(exchange: Exchange, current: ApiObject | undefined): ApiObject | undefined {
+  const seen = current && toGroup(current, exchange.view);
+  if (current && !seen && isHostOwned(current)) throw exchange.refusal(alreadyExists);
   return seen;
 }
 
@@ -86,14 +77,14 @@ export function createShared(
   exchange: Exchange,
   { value: desired, encode }: Body<ApiObject>,
 ): Promise<Answer> {
-  const { view, target } = exchange;
+  const { view } = exchange;
   return onShared(exchange, async (current) => {
-    if (sightIfClaimable(exchange, current)) throw alreadyExists(target.resource, target.name ?? '');
+    if (sightIfClaimable(exchange, current)) throw exchange.refusal(alreadyExists);
     await refuseIfBlocked(exchange);
-    const { marks, writesContent } = rule({ group: view.group, desired, keepsContent: false }, current);
+    const { marks, writesContent } = rulingOn({ group: view.group, desired, keepsContent: false }, current);
     const object = toHost(exchange, desired, current);
     if (!current) return exchange.send(encode(withMetadata(object, marks)), { path: exchange.path({}) });
-    if (!writesContent) return created(mark(exchange, current, marks));
+    if (!writesContent) return created(writeMarks(exchange, current, marks));
     // A volume that is bound stays so.
     const claimRef = valueAt(current, ['spec', 'claimRef']);
     const bound = claimRef ? changeTree(object, ['spec'], (spec) => ({ ...spec, claimRef })) : object;
@@ -114,49 +105,13 @@ export async function changeShared(
   const object = withMetadata(toHost(exchange, desired, current), { resourceVersion });
   if (exchange.target.subresource !== undefined)
     return deliver(withMetadata(object, { labels, annotations }));
-  const keepsContent = hasSameContent(desired, seen);
-  const { marks, writesContent, isNewWish } = rule(
+  const keepsContent = isDeepStrictEqual(contentOf(desired), contentOf(seen));
+  const { marks, writesContent, isNewWish } = rulingOn(
     { group: exchange.view.group, desired, seen, keepsContent },
     current,
   );
   if (isNewWish) await refuseIfBlocked(exchange);
-  return writesContent ? deliver(withMetadata(object, marks)) : mark(exchange, current, marks);
-}
-
-/** Whether the group saw the object just the same at an older version: other groups' claims move the version too. */
-async function wasSameAt(exchange: Exchange, current: ApiObject, version: string): Promise<boolean> {
-  const query = {
-    fieldSelector: nameSelector(exchange.address.name ?? ''),
-    resourceVersion: version,
-    resourceVersionMatch: 'Exact',
-  };
-  const comparable = (object: ApiObject | undefined): unknown => {
-    const seen =
-      object && toGroup({ apiVersion: current.apiVersion, kind: current.kind, ...object }, exchange.view);
-    return seen && withMetadata(seen, { resourceVersion: undefined, managedFields: undefined });
-  };
-  try {
-    const { items } = await exchange.visit.site.host.client.json<List<ApiObject>>({
-      path: exchange.path({}),
-      query,
-    });
-    return isDeepStrictEqual(comparable(items[0]), comparable(current));
-  } catch (error) {
-    if (hasCode(error, 400, 410, 422)) return false;
-    throw error;
-  }
-}
-
-export async function checkVersion(
-  exchange: Exchange,
-  current: ApiObject,
-  { resourceVersion }: Metadata,
-): Promise<void> {
-  if (resourceVersion === undefined || resourceVersion === current.metadata.resourceVersion) return;
-  const isOlder = Number(resourceVersion) < Number(current.metadata.resourceVersion);
-  if (exchange.view.scope === 'shared' && isOlder && (await wasSameAt(exchange, current, resourceVersion)))
-    return;
-  throw modifiedSince(exchange.target.resource, exchange.target.name ?? '');
+  return writesContent ? deliver(withMetadata(object, marks)) : writeMarks(exchange, current, marks);
 }
 
 export function updateShared(
@@ -182,26 +137,24 @@ export function applyShared(exchange: Exchange, { value: intent, encode }: Body<
     });
     const keepsContent = seen !== undefined && isMatch(contentOf(seen), contentOf(intent));
     const wish = { group: view.group, desired, seen, keepsContent };
-    const { marks, writesContent, isNewWish } = rule(wish, current);
+    const { marks, writesContent, isNewWish } = rulingOn(wish, current);
     if (isNewWish) await refuseIfBlocked(exchange);
-    if (current && !writesContent) return mark(exchange, current, marks);
+    if (current && !writesContent) return writeMarks(exchange, current, marks);
     // Left out of an apply, the claims would be removed with the manager that first sent them.
     const claims = withoutMarks(current?.metadata ?? marks, (key) => !isClaimMark(key));
-    const own = withoutMarks(
-      toHost(exchange, intent, current).metadata,
-      (key) => isClaimMark(key) || isKarmadas(key),
-    );
+    const object = toHost(exchange, intent, current);
+    const own = commonMarksOf(object.metadata);
     const metadata = {
       ...own,
       labels: { ...own.labels, ...claims.labels },
       annotations: { ...own.annotations, ...claims.annotations },
       resourceVersion: current?.metadata.resourceVersion,
     };
-    const answer = await exchange.send(encode({ ...toHost(exchange, intent, current), metadata }));
-    const applied = parseAnswer(answer) as ApiObject;
+    const answer = await exchange.send(encode({ ...object, metadata }));
+    const applied = objectIn(answer);
     if (!current || visit.call.query.has('dryRun'))
       return { ...answer, body: jsonPayload(withMetadata(applied, marks)).bytes };
-    return mark(exchange, applied, rule(wish, applied).marks);
+    return writeMarks(exchange, applied, rulingOn(wish, applied).marks);
   });
 }
 
@@ -212,13 +165,13 @@ export function dropClaim(exchange: Exchange, preconditions: Metadata, isDryRun:
     if (!current || !toGroup(current, view)) throw exchange.notFound();
     await checkVersion(exchange, current, preconditions);
     if ((preconditions.uid ?? current.metadata.uid) !== current.metadata.uid)
-      throw modifiedSince(target.resource, target.name ?? '');
+      throw exchange.refusal(modifiedSince);
     if (!claimsOf(current.metadata)?.claims.some(({ group }) => group === view.group))
       throw new Refusal(
         403,
         `${target.resource} "${target.name ?? ''}" is the host's own, and cannot be deleted through a group`,
       );
     const { labels, annotations } = withoutClaim(current, view.group).metadata;
-    if (!isDryRun) await mark(exchange, current, { labels, annotations });
+    if (!isDryRun) await writeMarks(exchange, current, { labels, annotations });
   });
 }

@@ -1,7 +1,7 @@
 // A strategic merge patch. Only the host knows how a kind's lists merge, so it tries the patch first.
 import { isDeepStrictEqual } from 'node:util';
 import type { Exchange } from '../exchange.js';
-import { parseAnswer } from '../host/caller.js';
+import { objectIn } from '../host/caller.js';
 import { Refusal } from '../refusals.js';
 import { withFreePorts } from '../view/node-ports.js';
 import { checkSameGroups, withHostIdentity } from '../view/objects.js';
@@ -20,7 +20,8 @@ import {
 } from '../view/tree.js';
 import type { Body, Payload } from '../wire/bodies.js';
 import { mergePatched } from '../wire/patches.js';
-import { aroundTakenPorts, withParameter } from './placing.js';
+import { asDryRun } from '../wire/query.js';
+import { aroundTakenPorts } from './placing.js';
 
 export interface Patched {
   /** The group's sight of the object with the patch applied. */
@@ -81,10 +82,8 @@ export async function strategicallyPatched(
   const given = { ...value, metadata: isTree(value.metadata) ? value.metadata : {} };
   const patch = patchToHost(exchange, given, current);
   const payload = (): Payload => encode(taken.size > 0 ? withFreePorts(patch, taken, current) : patch);
-  const query = withParameter(exchange.visit.call.query, 'dryRun', 'All');
-  const trial = parseAnswer(
-    await aroundTakenPorts(taken, () => exchange.send(payload(), { query })),
-  ) as ApiObject;
+  const query = asDryRun(exchange.visit.call.query);
+  const trial = objectIn(await aroundTakenPorts(taken, () => exchange.send(payload(), { query })));
   if (exchange.view.scope === 'node') checkSameGroups(trial.metadata, current.metadata);
   const seen = trialToGroup(exchange, trial, given, current);
   const comparable = (object: ApiObject): ApiObject => withMetadata(object, { managedFields: undefined });

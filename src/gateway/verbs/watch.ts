@@ -3,9 +3,9 @@ import type { Feed } from '../memory/feed.js';
 import { Watcher } from '../memory/watcher.js';
 import { selectionOf, type Selection } from '../view/selection.js';
 import { JSON_TYPE } from '../wire/bodies.js';
-import { isOn } from '../wire/call.js';
+import { isOn, numberIn } from '../wire/query.js';
 import { watchOnHost } from './host-watch.js';
-import { feedFor, numberIn, pageOf } from './list.js';
+import { feedFor, pageOf } from './list.js';
 
 const LONGEST_WATCH_SECONDS = 3600;
 

@@ -13,10 +13,12 @@ import { changeText, valueAt, withMetadata, type ApiObject } from '../view/tree.
 import { CLUSTER_ROLES } from '../view/view.js';
 import { asObject, parseBody, readPayload, type Body, type Payload } from '../wire/bodies.js';
 import { checkSegment, isDnsLabel } from '../wire/call.js';
-import { messageOf } from '../wire/messages.js';
-import { blockFor, checkNode, place, sendingAs, versionWithFreshPins } from './placing.js';
+import { protobufMessageOf } from '../wire/messages.js';
+import { blockFor } from './blocks.js';
+import { checkVersion } from './conflicts.js';
+import { checkNode, place, sendingAs, versionWithFreshPins } from './placing.js';
 import { lookAlike } from './presence.js';
-import { checkVersion, createShared, updateShared } from './shared.js';
+import { createShared, updateShared } from './shared.js';
 
 const SELF_REVIEWS = 'selfsubjectaccessreviews.authorization.k8s.io';
 // These take the whole object, and some of them its metadata too.
@@ -53,7 +55,7 @@ export function checkIdentity({ target }: Exchange, object: ApiObject): ApiObjec
 
 async function readObject(exchange: Exchange): Promise<Body<ApiObject>> {
   const { resource, subresource } = exchange.target;
-  const message = messageOf(
+  const message = protobufMessageOf(
     WHOLE_OBJECT_SUBRESOURCES.has(subresource) ? resource : `${resource}/${subresource ?? ''}`,
   );
   const { value, encode } = parseBody(await readPayload(exchange.visit.request), message);

@@ -9,6 +9,7 @@ import {
   nodeLabelOf,
   ownerOfNamespace,
 } from '../../groups/names.js';
+import { stringifyJson } from '../../kube/json.js';
 import { labelOf } from '../../kube/selectors.js';
 import { Refusal } from '../refusals.js';
 import { withSeenManagers } from './managed-fields.js';
@@ -16,13 +17,22 @@ import { NODE_PORTS_ANNOTATION } from './node-ports.js';
 import { unpinned } from './pinning.js';
 import { towardsGroup, withReferences } from './references.js';
 import { sightsOf } from './sharing.js';
-import { changeText, withMark, withMetadata, type ApiObject, type Metadata } from './tree.js';
+import {
+  changeText,
+  recordIn,
+  valueAt,
+  withMark,
+  withMetadata,
+  type ApiObject,
+  type Metadata,
+} from './tree.js';
 import {
   BUILT_IN_LABEL,
   CLUSTER_ROLES,
   groupInName,
   hostNameOf,
   inPlainNames,
+  LAST_APPLIED,
   NAME_LABEL,
   NODE_METRICS,
   plainNamespaceOf,
@@ -102,13 +112,31 @@ function ownToGroup(object: ApiObject, view: View): ApiObject | undefined {
   }
 }
 
+/** After a server-side apply by kubectl, the host itself writes kubectl's record, from the intent that it got. */
+function withPlainLastApplied(seen: ApiObject, { metadata }: ApiObject, view: View): ApiObject {
+  const field = view.scope === 'namespaced' ? 'namespace' : 'name';
+  const text = labelOf(metadata.annotations, LAST_APPLIED);
+  if (metadata[field] === seen.metadata[field] || !text?.includes(`"${field}":"${metadata[field] ?? ''}"`))
+    return seen;
+  const intent = recordIn(seen, LAST_APPLIED) as ApiObject;
+  const plain = valueAt(intent, ['metadata', field]) === metadata[field] && translated(intent, view);
+  if (!plain) return seen;
+  const record = stringifyJson(withMetadata(plain, { uid: undefined, resourceVersion: undefined }));
+  return withMark(seen, 'annotations', LAST_APPLIED, `${record}\n`);
+}
+
+function translated(object: ApiObject, view: View): ApiObject | undefined {
+  const own = ownToGroup(object, view);
+  return own && withReferences(own, view, towardsGroup(view));
+}
+
 /**
  * A host's object as the group sees it, or undefined if it does not. Whose a namespace's contents and a
  * node's metrics are, the object does not say: the caller must have checked.
  */
 export function toGroup(object: ApiObject, view: View): ApiObject | undefined {
-  const own = ownToGroup(object, view);
-  return own && withSeenManagers(withReferences(own, view, towardsGroup(view)), object);
+  const seen = translated(object, view);
+  return seen && withSeenManagers(withPlainLastApplied(seen, object, view), object);
 }
 
 /** Gives a group's object its name and namespace on the host, and the marks of ownership. */

@@ -1,4 +1,5 @@
 import { dotted, isTree, valueAt, type Path, type Tree } from './tree.js';
+import type { View } from './view.js';
 
 const IN_TEMPLATE = dotted('spec.template.spec');
 
@@ -56,6 +57,11 @@ export function podSpecPaths(resource: string, object: Tree): Path[] {
   for (const [key, value] of Object.entries(object))
     if (key !== 'metadata' && key !== 'status') search(value, [key], found);
   return found;
+}
+
+/** The pod specs that a group pins: none in an object that all groups share. */
+export function pinnedPathsIn({ resource, scope }: View, object: Tree): Path[] {
+  return scope === 'namespaced' ? podSpecPaths(resource, object) : [];
 }
 
 /** A path as a JSON Pointer. */

@@ -1,6 +1,6 @@
 // Fields that name a namespace or a ClusterRole, and so must follow when those are renamed.
 import { hostNamespaceOf } from '../../groups/names.js';
-import { podSpecPaths } from './pod-specs.js';
+import { pinnedPathsIn } from './pod-specs.js';
 import { changeText, changeTree, dotted, EACH, type ApiObject, type Path, type Tree } from './tree.js';
 import {
   CLUSTER_ROLE_BINDINGS,
@@ -98,10 +98,9 @@ function renameSubject(subject: Tree, view: View, { namespace }: Renaming): Tree
   return isHosts ? subject : changeText(subject, ['namespace'], namespace);
 }
 
-function termPaths({ resource, scope }: View, object: Tree): Path[] {
-  if (resource === 'networkpolicies.networking.k8s.io') return POLICY_PEERS;
-  if (scope !== 'namespaced') return [];
-  return podSpecPaths(resource, object).flatMap((spec) => AFFINITY_TERMS.map((term) => [...spec, ...term]));
+function termPaths(view: View, object: Tree): Path[] {
+  if (view.resource === 'networkpolicies.networking.k8s.io') return POLICY_PEERS;
+  return pinnedPathsIn(view, object).flatMap((spec) => AFFINITY_TERMS.map((term) => [...spec, ...term]));
 }
 
 export function withReferences(object: ApiObject, view: View, renaming: Renaming): ApiObject {

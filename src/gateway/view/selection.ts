@@ -44,10 +44,15 @@ export function selectedName({ fields }: Selection): string | undefined {
 }
 
 /** What tells the group's objects from the rest, where a label does. */
-export function ownershipOf({ group, resource }: View): Requirement[] {
+function ownershipOf({ group, resource }: View): Requirement[] {
   if (resource === 'nodes') return [{ key: nodeLabelOf(group), operator: 'In', values: ['true'] }];
   const isLabelled = resource === 'namespaces' || resource === CLUSTER_ROLE_BINDINGS;
   return isLabelled ? [{ key: GROUP_LABEL, operator: 'In', values: [group] }] : [];
+}
+
+/** Whether only the group's sight of an object can answer: the host knows no claim's labels, and has ours besides. */
+export function needsSight({ key }: Requirement, { scope }: View): boolean {
+  return scope === 'shared' || (key === GROUP_LABEL && (scope === 'namespace' || scope === 'renamed'));
 }
 
 /** A copy of a query with the selection as the host must get it. */
@@ -60,8 +65,7 @@ export function withHostSelection(
     view.scope === 'namespace' && requirement.key === NAME_LABEL
       ? { ...requirement, values: requirement.values?.map((name) => name && hostNameOf(view, name)) }
       : requirement;
-  // The host does not know a claim's labels, so shared objects are selected as they pass.
-  const forHost = view.scope === 'shared' ? [] : [...labels.map(labelToHost), ...ownershipOf(view)];
+  const forHost = [...labels.filter((it) => !needsSight(it, view)).map(labelToHost), ...ownershipOf(view)];
   const result = new URLSearchParams(query);
   for (const [key, text] of [
     ['labelSelector', formatLabelSelector(forHost)],

@@ -1,5 +1,4 @@
 // One cluster-scoped object that several groups want: who sees it, and whose content it gets.
-import { isDeepStrictEqual } from 'node:util';
 import {
   CLAIM_LABEL_PREFIX,
   CLAIMS_ANNOTATION,
@@ -24,13 +23,11 @@ import {
   type ApiObject,
   type Metadata,
 } from './tree.js';
-import { groupOfNamespace, type View } from './view.js';
+import { groupOfNamespace, LAST_APPLIED, type View } from './view.js';
 
 const MANAGED_LABEL = 'karmada.io/managed';
-// As large as the object, and the same for all.
-const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 
-export const isKarmadas = (key: string): boolean => /^([^/]+\.)?karmada\.io\//.test(key);
+const isKarmadas = (key: string): boolean => /^([^/]+\.)?karmada\.io\//.test(key);
 export const isClaimMark = (key: string): boolean =>
   key === CLAIMS_ANNOTATION || key.startsWith(CLAIM_LABEL_PREFIX);
 
@@ -40,6 +37,11 @@ function withMarks(metadata: Metadata, labels: Labels, annotations: Labels): Met
 
 export function withoutMarks(metadata: Metadata, drop: (key: string) => boolean): Metadata {
   return withMarks(metadata, withoutKeys(metadata.labels, drop), withoutKeys(metadata.annotations, drop));
+}
+
+/** Metadata with only the labels and annotations that all groups see alike. */
+export function commonMarksOf(metadata: Metadata): Metadata {
+  return withoutMarks(metadata, (key) => isClaimMark(key) || isKarmadas(key));
 }
 
 /** An object that Karmada sent to the host itself is hidden too, or Karmada would not send it to a group. */
@@ -64,7 +66,7 @@ export function sightsOf(
 ): (group: string) => ApiObject | undefined {
   const { hostOwned, claims } = recordOf(object.metadata);
   const byGroup = new Map(claims.map((claim) => [claim.group, claim]));
-  const common = withoutMarks(object.metadata, (key) => isClaimMark(key) || isKarmadas(key));
+  const common = commonMarksOf(object.metadata);
   const bound = boundNamespaceOf(object);
   const boundGroup = bound && groupOfNamespace(view, bound);
   return (group) => {
@@ -121,6 +123,8 @@ function rivalsOf(wanted: Revision, { applied, claims }: Claims, own: Claim | un
   return isNewer ? [] : claims.filter((claim) => claim !== own && claim.wanted?.digest === applied.digest);
 }
 
+type SettledMarks = Record<'claim' | 'object', Labels>;
+
 /**
  * The object gets only the marks that this write changes, and the claim remembers them. So two groups
  * that want different values each read their own, and do not overwrite each other for ever.
@@ -130,11 +134,12 @@ function settleMarks(
   seen: Labels = {},
   claimed: Labels = {},
   stored: Labels = {},
-): Record<'claim' | 'object', Labels> {
+): SettledMarks {
   const isChanged = (key: string): boolean => labelOf(sent, key) !== labelOf(seen, key);
   const isShared = (key: string): boolean => isChanged(key) && !isKarmadas(key) && !isClaimMark(key);
   const isOwn = (key: string): boolean => isChanged(key) || Object.hasOwn(claimed, key);
   return {
+    // kubectl's record is as large as the object, and the same for all.
     claim: withoutKeys(sent, (key) => !isOwn(key) || isClaimMark(key) || key === LAST_APPLIED),
     object: { ...withoutKeys(stored, isShared), ...withoutKeys(sent, (key) => !isShared(key)) },
   };
@@ -166,7 +171,7 @@ export interface Ruling {
 }
 
 /** Decides a group's write of a shared object, which the host has if `current` is given. */
-export function rule({ group, desired, seen, keepsContent }: Wish, current?: ApiObject): Ruling {
+export function rulingOn({ group, desired, seen, keepsContent }: Wish, current?: ApiObject): Ruling {
   const record = current ? recordOf(current.metadata) : { claims: [] };
   const own = record.claims.find((claim) => claim.group === group);
   const sent = revisionOf(desired);
@@ -174,9 +179,9 @@ export function rule({ group, desired, seen, keepsContent }: Wish, current?: Api
   const isStale = isOlder(wanted, record.applied) || isOlder(wanted, current && originOf(current.metadata));
   const [rival] = isStale ? [] : rivalsOf(wanted, record, own);
   if (rival) throw heldBy(rival, desired);
-  const [labels, annotations] = (['labels', 'annotations'] as const).map((field) =>
-    settleMarks(desired.metadata[field], seen?.metadata[field], own?.[field], current?.metadata[field]),
-  ) as [ReturnType<typeof settleMarks>, ReturnType<typeof settleMarks>];
+  const settle = (field: 'labels' | 'annotations'): SettledMarks =>
+    settleMarks(desired.metadata[field], seen?.metadata[field], own?.[field], current?.metadata[field]);
+  const [labels, annotations] = [settle('labels'), settle('annotations')];
   const claim = { group, labels: labels.claim, annotations: annotations.claim, wanted };
   const claims = own ? record.claims.map((it) => (it === own ? claim : it)) : [...record.claims, claim];
   // Lets Karmada send the same object to the host's own Cluster, which it refuses over an unmanaged one.
@@ -191,8 +196,4 @@ export function rule({ group, desired, seen, keepsContent }: Wish, current?: Api
     writesContent: !isStale && !isJoining,
     isNewWish: !keepsContent && wanted.digest !== own?.wanted?.digest,
   };
-}
-
-export function hasSameContent(one: ApiObject, other: ApiObject | undefined): boolean {
-  return other !== undefined && isDeepStrictEqual(contentOf(one), contentOf(other));
 }

@@ -1,14 +1,19 @@
 import { nodeLabelOf } from '../../groups/names.js';
 import { listOf, type ApiObject, type Tree } from './tree.js';
-import { inPlainNames, VOLUMES, type View } from './view.js';
+import { inPlainNames, plainNamespaceOf, ROLE_BINDINGS, VOLUMES, type View } from './view.js';
 
 export interface Row extends Tree {
   object: ApiObject;
 }
 
+// How a cell names a role, an account's namespace, or an object's. Any other name in it is the user's own.
+const REFERENCE = /(?<=ClusterRole\/|system:serviceaccounts?:)[a-z0-9-]+|(?<=^|[ ,])[a-z0-9-]+(?=\/)/g;
+
 function cellToGroup(cell: string, view: View, hostNamespace: string | undefined): string {
   const pin = `${nodeLabelOf(view.group)}=true`;
-  if (!cell.includes(pin) || view.scope === 'node') return inPlainNames(view, cell, hostNamespace);
+  if (view.scope !== 'namespaced' || view.resource === ROLE_BINDINGS)
+    return cell.replace(REFERENCE, (name) => plainNamespaceOf(view, name));
+  if (!cell.includes(pin)) return inPlainNames(view, cell, hostNamespace);
   return (
     cell
       .split(',')

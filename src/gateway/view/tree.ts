@@ -1,4 +1,5 @@
 // Reading and changing parsed JSON of any shape. Nothing is changed in place, and an untouched part is shared.
+import { parseJson } from '../../kube/json.js';
 import type { Labels, ObjectMeta } from '../../kube/types.js';
 
 export type Tree = Record<string, unknown>;
@@ -94,12 +95,12 @@ export function withMetadata(object: ApiObject, metadata: Metadata): ApiObject {
   return { ...object, metadata: { ...object.metadata, ...metadata } };
 }
 
-/** An annotation of ours that holds a JSON object. One that has been damaged counts as empty. */
+/** An annotation that holds a JSON object. One that has been damaged counts as empty. */
 export function recordIn({ metadata }: ApiObject, annotation: string): Tree {
   const text = valueAt(metadata.annotations, [annotation]);
   if (typeof text !== 'string') return {};
   try {
-    const record: unknown = JSON.parse(text);
+    const record = parseJson(text);
     return isTree(record) ? record : {};
   } catch {
     return {};

@@ -1,6 +1,7 @@
 // What a request's method and URL ask for. The host only ever gets a path that is built again from this.
 import { nameSelector } from '../../kube/selector-text.js';
 import { noSuchPath, Refusal } from '../refusals.js';
+import { isOn } from './query.js';
 
 export type Verb = 'get' | 'list' | 'watch' | 'create' | 'update' | 'patch' | 'delete' | 'deletecollection';
 
@@ -43,11 +44,6 @@ const VERBS = new Map<string, [named: Verb, unnamed: Verb]>([
 
 export function isDnsLabel(text: string): boolean {
   return DNS_LABEL.test(text);
-}
-
-/** A switch in a query, read as an API server reads it. */
-export function isOn(query: URLSearchParams, key: string): boolean {
-  return !['0', 'false'].includes(query.get(key)?.toLowerCase() ?? 'false');
 }
 
 export function checkSegment(segment: string): string {

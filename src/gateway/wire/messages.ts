@@ -119,6 +119,6 @@ export const DELETE_OPTIONS: Message = {
 };
 
 /** The message of a resource, or of a subresource with a kind of its own, such as `pods/binding`. */
-export function messageOf(resource: string): Message {
+export function protobufMessageOf(resource: string): Message {
   return { metadata: [1, METADATA], ...MESSAGES.get(resource) };
 }
