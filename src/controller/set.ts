@@ -7,6 +7,7 @@ import { NODE_GROUP_SETS, type NodeGroupSet } from '../groups/node-group-set.js'
 import { NODE_GROUPS, type NodeGroup } from '../groups/node-group.js';
 import { memberFor, parentsOf, valueOfMember, valuesAmong } from '../groups/set-members.js';
 import { hasCode } from '../kube/errors.js';
+import { Pacer } from '../kube/pacer.js';
 import { pathOf } from '../kube/resources.js';
 import { record } from './events.js';
 import { hostUnreachable, ready } from './group-status.js';
@@ -84,30 +85,47 @@ async function syncMembers(term: Term, set: NodeGroupSet): Promise<Verdict | und
     : undefined;
 }
 
+async function deleteMember(term: Term, group: NodeGroup, wanted: NodeGroup): Promise<void> {
+  const { karmada, queues } = term;
+  const { metadata } = group;
+  const { resourceVersion } = metadata;
+  const { deletionPolicy = 'Retain' } = wanted.spec;
+  // Its own reconciler sees whether the template has changed to Retain since.
+  if (isTerminating(group)) queues.group.add(metadata.name);
+  // The last change of the template may not have reached it. This write brings the set back here.
+  else if (deletionPolicy !== group.spec.deletionPolicy)
+    await karmada.patch(NODE_GROUPS, metadata, { metadata: { resourceVersion }, spec: { deletionPolicy } });
+  // The garbage collector may have orphaned it since the cache last heard.
+  else
+    await karmada.text({
+      method: 'DELETE',
+      path: pathOf(NODE_GROUPS, metadata),
+      body: { preconditions: { resourceVersion } },
+    });
+}
+
 /** Deletes the set's groups, each by its own deletionPolicy. Returns whether the set can go. */
 async function dissolve(term: Term, set: NodeGroupSet): Promise<boolean> {
   const { karmada } = term;
-  const members = [...membersOf(term, set).values()].filter(({ metadata }) =>
-    metadata.ownerReferences?.some(({ uid }) => uid === set.metadata.uid),
+  const isSet = ({ uid }: { uid: string }): boolean => uid === set.metadata.uid;
+  const members = [...membersOf(term, set)].filter(([, { metadata }]) =>
+    metadata.ownerReferences?.some(isSet),
   );
   // Neither `kubectl delete --cascade=orphan` nor deleting the CRD asks for any group to go.
-  const keepsGroups = hasFinalizer(set, 'orphan') || (await isCrdLeaving(karmada, NODE_GROUP_SETS));
-  for (const { metadata } of members) {
-    const { resourceVersion } = metadata;
-    const ownerReferences = metadata.ownerReferences?.filter(({ uid }) => uid !== set.metadata.uid);
-    if (keepsGroups)
-      await karmada.patch(NODE_GROUPS, metadata, { metadata: { resourceVersion, ownerReferences } });
-    // The template may have changed to Retain since.
-    else if (metadata.deletionTimestamp) term.queues.group.add(metadata.name);
-    // The garbage collector may have orphaned it since the cache last heard.
-    else
-      await karmada.text({
-        method: 'DELETE',
-        path: pathOf(NODE_GROUPS, metadata),
-        body: { preconditions: { resourceVersion } },
-      });
+  if (!hasFinalizer(set, 'orphan') && !(await isCrdLeaving(karmada, NODE_GROUP_SETS))) {
+    const pacer = new Pacer();
+    for (const [value, group] of members) {
+      await pacer.yieldIfDue();
+      await deleteMember(term, group, memberFor(set, value, group));
+    }
+    return members.length === 0;
   }
-  return keepsGroups || members.length === 0;
+  for (const [, { metadata }] of members) {
+    const { resourceVersion } = metadata;
+    const ownerReferences = metadata.ownerReferences?.filter((owner) => !isSet(owner));
+    await karmada.patch(NODE_GROUPS, metadata, { metadata: { resourceVersion, ownerReferences } });
+  }
+  return true;
 }
 
 async function writeStatus(term: Term, set: NodeGroupSet, verdict: Verdict): Promise<void> {

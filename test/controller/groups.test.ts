@@ -376,6 +376,18 @@ test.serial('a set that is changed to Retain and deleted at once loses nothing',
   t.falsy((await lab.host.read('/api/v1/namespaces/spared--shop')).metadata.deletionTimestamp);
 });
 
+test.serial('a set that is changed to Delete and deleted at once leaves nothing', async (t) => {
+  await addNode(lab.host, 'booth-1', { booth: 'swept' });
+  await create(lab.karmada, SETS, nodeGroupSet('booth'));
+  await clusterOf('swept');
+  await lab.service.daemon.stop('SIGTERM');
+  await patch(lab.karmada, `${SETS}/booth`, { spec: { template: { spec: { deletionPolicy: 'Delete' } } } });
+  await remove(lab.karmada, `${SETS}/booth`);
+  await lab.service.restart();
+  await untilGone(`${SETS}/booth`);
+  t.deepEqual(await labelledNodes(lab.host, 'swept'), []);
+});
+
 test.serial('a name too long for an estimator Service still gets its Cluster, and a warning', async (t) => {
   const name = 'x'.repeat(48);
   await site(name);
