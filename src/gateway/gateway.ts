@@ -4,6 +4,7 @@ import type { Fleet } from '../groups/fleet.js';
 import { messageOf } from '../kube/errors.js';
 import { SetMap } from '../kube/set-map.js';
 import type { Signals } from '../kube/signals.js';
+import { Deadline } from './deadline.js';
 import { sendJson, type Visit } from './exchange.js';
 import { Caller, identityOf } from './host/caller.js';
 import { Site } from './host/site.js';
@@ -38,14 +39,19 @@ export function createGateway(fleet: Fleet, { log, registry }: Signals): Gateway
   let isStopping = false;
   fleet.groups.onChange((_previous, current, name) => current ?? endStreamsOf(name));
 
-  async function admit(request: IncomingMessage, response: ServerResponse, call: Call): Promise<Visit> {
+  async function admit(
+    request: IncomingMessage,
+    response: ServerResponse,
+    call: Call,
+    deadline: Deadline,
+  ): Promise<Visit> {
     const identity = identityOf(request);
     const group = fleet.groups.get(call.group);
     const site = group && siteOf(group.spec.cluster);
     // Never 404, which Karmada would take for a successful delete.
     if (!group || !site?.namespaces.synced)
       throw unavailable(`the group "${call.group}" is not served here, or not yet`);
-    const caller = new Caller(await site.transport(), identity, request.headers['user-agent']);
+    const caller = new Caller(await site.transport(), identity, deadline, request.headers['user-agent']);
     await site.access.authenticate(caller);
     const onEnd = (end: () => void): void => {
       if (isStopping || response.destroyed) {
@@ -69,8 +75,12 @@ export function createGateway(fleet: Fleet, { log, registry }: Signals): Gateway
     let call: Call | undefined;
     try {
       call = parseCall(request.method ?? '', request.url ?? '');
-      const visit = await admit(request, response, call);
-      await (call.target ? serveResource(visit, call.target, isUpgrade) : serveDocument(visit));
+      const { target } = call;
+      const deadline = new Deadline();
+      const work = admit(request, response, call, deadline).then((visit) =>
+        target ? serveResource(visit, target, isUpgrade) : serveDocument(visit),
+      );
+      await deadline.race(work, call, response);
     } catch (error) {
       const isRefusal = error instanceof Refusal || error instanceof HostRefusal;
       const about = { group: call?.group, verb: call?.verb, resource: call?.target?.resource };

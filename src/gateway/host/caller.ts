@@ -1,8 +1,9 @@
 import type { ClientRequest, IncomingMessage, OutgoingHttpHeaders } from 'node:http';
 import { request as httpsRequest } from 'node:https';
-import type { Transport } from '../../kube/endpoint.js';
+import { dropIdleConnections, type Transport } from '../../kube/endpoint.js';
 import { parseJson } from '../../kube/json.js';
 import type { Status } from '../../kube/types.js';
+import type { Deadline } from '../deadline.js';
 import { failure, HostRefusal, Refusal } from '../refusals.js';
 import type { ApiObject } from '../view/tree.js';
 import { JSON_TYPE, type Payload } from '../wire/bodies.js';
@@ -68,11 +69,12 @@ export class Caller {
   constructor(
     private readonly transport: Transport,
     readonly identity: Identity,
+    private readonly deadline: Deadline,
     private readonly userAgent = 'edgegroups-gateway',
   ) {}
 
   as(identity: Identity): Caller {
-    return new Caller(this.transport, identity, this.userAgent);
+    return new Caller(this.transport, identity, this.deadline, this.userAgent);
   }
 
   /** Starts a request, and leaves its body and its end to whoever asked. */
@@ -80,7 +82,8 @@ export class Caller {
     const { agent, hostname, port, pathPrefix } = this.transport;
     const search = query?.size ? `?${query.toString()}` : '';
     const all = { 'user-agent': this.userAgent, ...headers, ...this.identity };
-    return httpsRequest({ agent, hostname, port, method, path: pathPrefix + path + search, headers: all });
+    const options = { agent, hostname, port, method, path: pathPrefix + path + search, headers: all };
+    return this.deadline.allow(this.transport, () => httpsRequest(options));
   }
 
   /** The host's answer, whatever its code. */
@@ -89,7 +92,10 @@ export class Caller {
     const described = payload && { 'content-type': payload.type, 'content-length': payload.bytes.length };
     return new Promise((resolve, reject) => {
       const outgoing = this.start({ ...call, headers: { accept: JSON_TYPE, ...call.headers, ...described } });
-      outgoing.setTimeout(SILENCE_MS, () => outgoing.destroy(new Error('the host is silent')));
+      outgoing.setTimeout(SILENCE_MS, () => {
+        outgoing.destroy(new Error('the host is silent'));
+        dropIdleConnections(this.transport.agent);
+      });
       outgoing.on('response', (response) => {
         outgoing.removeAllListeners('error').on('error', reject);
         readAnswer(response).then(resolve, reject);
