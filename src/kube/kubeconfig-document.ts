@@ -4,7 +4,7 @@ import type { Route } from './endpoint.js';
 export function kubeconfigDocument(
   name: string,
   { server, ca, serverName, insecure, proxy }: Route,
-  user: { token: string } | { tokenFile: string },
+  user: Record<string, string>,
 ): object {
   const cluster = {
     server,

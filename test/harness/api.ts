@@ -1,5 +1,6 @@
 import { Client } from '../../src/kube/client.js';
 import { stringifyJson } from '../../src/kube/json.js';
+import { kubeconfigDocument } from '../../src/kube/kubeconfig-document.js';
 import { program } from './programs.js';
 import { output, type Sandbox } from './sandbox.js';
 
@@ -29,15 +30,7 @@ export class Api {
       'token' in credentials
         ? credentials
         : { 'client-certificate-data': base64(credentials.cert), 'client-key-data': base64(credentials.key) };
-    const config = {
-      apiVersion: 'v1',
-      kind: 'Config',
-      'current-context': name,
-      contexts: [{ name, context: { cluster: name, user: name } }],
-      clusters: [{ name, cluster: { server: url, 'certificate-authority-data': base64(sandbox.ca.cert) } }],
-      users: [{ name, user }],
-    };
-    this.kubeconfig = sandbox.write(`${name}.conf`, JSON.stringify(config));
+    this.kubeconfig = sandbox.write(`${name}.conf`, JSON.stringify(kubeconfigDocument(name, route, user)));
   }
 
   /** Returns kubectl's output, or throws its error message. */
