@@ -137,7 +137,8 @@ export class Client {
     do {
       const query = { labelSelector, fieldSelector, limit: PAGE_SIZE, continue: next };
       const page = await this.json<Omit<List<T>, 'items'> & { items: T[] | null }>({ path, query, signal });
-      const items = (page.items ?? []).map((item) => ({ kind: of.kind, apiVersion: of.apiVersion, ...item }));
+      const items = page.items ?? [];
+      for (const item of items) Object.assign(item, { kind: of.kind, apiVersion: of.apiVersion });
       yield { ...page, items };
       next = page.metadata.continue;
     } while (next);

@@ -81,6 +81,8 @@ export class ListWatch<T extends KubeObject> implements Subscription {
     this.sink.listStarted();
     for await (const page of this.client.pages(this.of, this.options, signal)) {
       for (const item of page.items) this.sink.listed(item);
+      // Held until the next page comes, they would reach the old generation: a gigabyte for 200,000 pods.
+      page.items.length = 0;
       resourceVersion = page.metadata.resourceVersion ?? '';
     }
     this.#heardAt = performance.now();
