@@ -1,5 +1,6 @@
 // Cuts a pod down to what placement needs. Pods made from one template share nearly all of it.
 import { groupsInLabels } from '../groups/names.js';
+import { hasFinished } from '../groups/residents.js';
 import { parseQuantity } from '../kube/quantity.js';
 import { labelOf } from '../kube/selectors.js';
 import type { Container, Labels, Pod, PodSpec } from '../kube/types.js';
@@ -179,8 +180,7 @@ export function podFactsOf(pod: Pod): PodFacts | undefined {
   const { metadata, spec, status } = pod;
   const { namespace = 'default', labels = {} } = metadata;
   const isTerminating = metadata.deletionTimestamp !== undefined;
-  const isFinished = status?.phase === 'Succeeded' || status?.phase === 'Failed';
-  if (!spec || isFinished || (isTerminating && !spec.nodeName)) return undefined;
+  if (!spec || hasFinished(pod) || (isTerminating && !spec.nodeName)) return undefined;
 
   const { footprint, traits } = occupantOf({ namespace, labels, spec }, status, isTerminating);
   const { kind, name } = metadata.ownerReferences?.[0] ?? { kind: 'Pod', name: metadata.name };

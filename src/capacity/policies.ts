@@ -6,6 +6,7 @@ import { labelOf } from '../kube/selectors.js';
 import { SetMap } from '../kube/set-map.js';
 import type { Source } from '../kube/source.js';
 import type { KubeObject, Labels, Stored, Wire } from '../kube/types.js';
+import { REPLICA_SETS } from '../kube/well-known.js';
 import { toggle } from './collections.js';
 
 export type LimitRange = Stored<k8s.V1LimitRange>;
@@ -31,7 +32,6 @@ const PRIORITY_CLASSES = resource<Stored<k8s.V1PriorityClass>>(
   'PriorityClass',
   'priorityclasses',
 );
-const REPLICA_SETS = resource('apps/v1', 'ReplicaSet', 'replicasets');
 
 export interface Quota {
   name: string;

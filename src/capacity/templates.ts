@@ -1,5 +1,13 @@
 import type { V1StatefulSet } from '@kubernetes/client-node';
-import { resource, type Resource } from '../kube/resources.js';
+import { PODS, resource, type Resource } from '../kube/resources.js';
+import {
+  CRON_JOBS,
+  DAEMON_SETS,
+  DEPLOYMENTS,
+  JOBS,
+  REPLICA_SETS,
+  STATEFUL_SETS,
+} from '../kube/well-known.js';
 import type { KubeObject, PodTemplate, Stored } from '../kube/types.js';
 import type { Template } from './admission.js';
 
@@ -18,14 +26,14 @@ const IN_SPEC = ['spec', 'template'];
 /** The kinds whose pod template can be read, by name: Karmada tells an estimator nothing more. */
 export const WORKLOAD_KINDS = new Map<string, WorkloadKind>(
   [
-    { resource: resource('apps/v1', 'Deployment', 'deployments'), path: IN_SPEC },
-    { resource: resource('apps/v1', 'StatefulSet', 'statefulsets'), path: IN_SPEC },
-    { resource: resource('apps/v1', 'ReplicaSet', 'replicasets'), path: IN_SPEC },
-    { resource: resource('apps/v1', 'DaemonSet', 'daemonsets'), path: IN_SPEC },
-    { resource: resource('batch/v1', 'Job', 'jobs'), path: IN_SPEC },
-    { resource: resource('batch/v1', 'CronJob', 'cronjobs'), path: ['spec', 'jobTemplate', ...IN_SPEC] },
+    { resource: DEPLOYMENTS, path: IN_SPEC },
+    { resource: STATEFUL_SETS, path: IN_SPEC },
+    { resource: REPLICA_SETS, path: IN_SPEC },
+    { resource: DAEMON_SETS, path: IN_SPEC },
+    { resource: JOBS, path: IN_SPEC },
+    { resource: CRON_JOBS, path: ['spec', 'jobTemplate', ...IN_SPEC] },
     { resource: resource('v1', 'ReplicationController', 'replicationcontrollers'), path: IN_SPEC },
-    { resource: resource('v1', 'Pod', 'pods'), path: [] },
+    { resource: PODS, path: [] },
   ].map((kind) => [kind.resource.kind, kind]),
 );
 

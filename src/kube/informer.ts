@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { keyOf, type Resource } from './resources.js';
 import type { Source, SubscribeOptions, Subscription } from './source.js';
@@ -21,6 +22,8 @@ export function withoutManagedFields<T extends KubeObject>(object: T): T {
   return { ...object, metadata };
 }
 
+const CHECKS_PER_TURN = 5000;
+
 /** The current state of a collection, cut down to the fields that its user needs. */
 export class Informer<Kept, T extends KubeObject = KubeObject> {
   /** True once the first list is complete. Until then, an absent object may still exist. */
@@ -30,29 +33,28 @@ export class Informer<Kept, T extends KubeObject = KubeObject> {
   readonly #kept = new Map<string, Kept>();
   readonly #listeners = new Set<ChangeListener<Kept>>();
   readonly #subscription: Subscription;
+  /** The keys heard of since a new list began, until those that it lacks have been dropped. */
+  #told: Set<string> | undefined;
 
   constructor(source: Source, of: Resource<T>, { keep, ...options }: InformerOptions<T, Kept>) {
     let announceSynced: () => void;
     this.whenSynced = new Promise((resolve) => (announceSynced = resolve));
-    // Filled a page at a time: copying 200,000 keys at once would hold up other work.
-    const listed = new Set<string>();
+    const tell = (object: T, isDeleted = false): void => {
+      const key = keyOf(object.metadata);
+      this.#told?.add(key);
+      this.#set(key, isDeleted ? undefined : keep(object));
+    };
     this.#subscription = source.subscribe(
       of,
       {
-        listStarted: () => listed.clear(),
-        listed: (object) => {
-          const key = keyOf(object.metadata);
-          listed.add(key);
-          this.#set(key, keep(object));
-        },
+        listStarted: () => (this.#told = this.#kept.size > 0 ? new Set() : undefined),
+        listed: (object) => tell(object),
         listEnded: () => {
-          for (const key of this.#kept.keys()) if (!listed.has(key)) this.#set(key, undefined);
-          listed.clear();
+          void this.#forgetUntold();
           this.synced = true;
           announceSynced();
         },
-        changed: (type, object) =>
-          this.#set(keyOf(object.metadata), type === 'DELETED' ? undefined : keep(object)),
+        changed: (type, object) => tell(object, type === 'DELETED'),
       },
       options,
     );
@@ -80,6 +82,19 @@ export class Informer<Kept, T extends KubeObject = KubeObject> {
     for (const [key, current] of this.#kept) listener(undefined, current, key);
     this.#listeners.add(listener);
     signal?.addEventListener('abort', () => this.#listeners.delete(listener), { once: true });
+  }
+
+  /** Drops what a new list lacks, over as many turns as it takes. */
+  async #forgetUntold(): Promise<void> {
+    const told = this.#told;
+    if (!told) return;
+    let checked = 0;
+    for (const key of this.#kept.keys()) {
+      if (!told.has(key)) this.#set(key, undefined);
+      if (++checked % CHECKS_PER_TURN === 0) await setImmediate();
+      if (this.#told !== told) return;
+    }
+    this.#told = undefined;
   }
 
   #set(key: string, current: Kept | undefined): void {

@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import type { Readable } from 'node:stream';
 import type { Client, Selection } from './client.js';
 import { ApiError, hasCode } from './errors.js';
@@ -16,6 +17,9 @@ export interface ListWatchOptions extends Selection {
 
 // A watch that ends sooner than this counts as a failure, or a proxy that closes at once would be hammered.
 const SHORTEST_GOOD_WATCH_MS = 1000;
+
+// A watch that is catching up would otherwise keep the event loop for megabytes on end.
+const EVENTS_PER_TURN = 100;
 
 function needsNewList(error: unknown): boolean {
   // A version from the future means that the server's storage was restored.
@@ -105,8 +109,13 @@ export class ListWatch<T extends KubeObject> implements Subscription {
       silenceMs: watchSeconds * 1250,
       signal,
     });
-    for await (const lines of linesOf(response))
-      for (const line of lines) this.#tell(parseJson(line) as WatchEvent<T>);
+    let toldThisTurn = 0;
+    for await (const lines of linesOf(response)) {
+      for (const line of lines) {
+        this.#tell(parseJson(line) as WatchEvent<T>);
+        if (++toldThisTurn === EVENTS_PER_TURN) toldThisTurn = await setImmediate(0);
+      }
+    }
     this.#heardAt = performance.now();
   }
 

@@ -132,6 +132,17 @@ test('joins an event that is split inside a character', async (t) => {
   await settlesTo(t, names, ['a北']);
 });
 
+test('forgets many objects over several turns, but not one that has come back meanwhile', async (t) => {
+  let sink;
+  const source = { subscribe: (_of, it) => (sink = it) };
+  const informer = new Informer(source, NODES, { keep: () => true, signal: new AbortController().signal });
+  for (let i = 0; i < 20_000; i++) sink.changed('ADDED', node(`n${i}`, '1'));
+  sink.listStarted();
+  sink.listEnded('2');
+  sink.changed('ADDED', node('n19999', '3'));
+  await settlesTo(t, () => [informer.size, informer.get('n19999')], [1, true]);
+});
+
 test('gives up a silent connection', async (t) => {
   const { names } = await watching(t, [list('5', []), silence, events(line('ADDED', node('a', '6')))], 1);
   await settlesTo(t, names, ['a']);

@@ -37,18 +37,22 @@ class Replay implements Source {
 
 /** Does what the controller would: makes the sets' groups, and labels each node with the groups that it is in. */
 function labelNodes(nodes: Node[], groups: Map<string, NodeGroup>, sets: NodeGroupSet[]): void {
-  for (const set of sets) {
-    for (const value of valuesAmong(
-      set,
-      nodes.map((it) => it.metadata),
-    )) {
-      const group = memberFor(set, value);
-      ensure(groups, group.metadata.name, () => group);
+  const membership = new Membership();
+  const facts = nodes.map(({ metadata }) => ({ ...metadata }));
+  for (const node of facts) membership.setNode(node);
+  for (const [name, { spec }] of groups) membership.setGroup(name, spec);
+  // A set can be within a group of another set, so go on until no set makes a new one.
+  for (let known = -1; known < groups.size;) {
+    known = groups.size;
+    const members = sets.flatMap((set) =>
+      [...valuesAmong(set, facts, membership)].map((it) => memberFor(set, it)),
+    );
+    for (const group of members) {
+      if (groups.has(group.metadata.name)) continue;
+      groups.set(group.metadata.name, group);
+      membership.setGroup(group.metadata.name, group.spec);
     }
   }
-  const membership = new Membership();
-  for (const { metadata } of nodes) membership.setNode({ ...metadata });
-  for (const [name, { spec }] of groups) membership.setGroup(name, spec);
   for (const name of groups.keys()) {
     const problem = membership.problemOf(name);
     if (problem !== undefined) throw new Error(`NodeGroup "${name}": spec.within: ${problem}`);
