@@ -1,5 +1,6 @@
 import { once, setMaxListeners } from 'node:events';
 import type { RequestListener } from 'node:http';
+import { setFlagsFromString } from 'node:v8';
 import { pino, type Logger } from 'pino';
 import { collectDefaultMetrics, Registry } from 'prom-client';
 import { createInterpreter } from '../interpreter/app.js';
@@ -78,6 +79,9 @@ export async function serve(options: ServeOptions, log: Logger): Promise<Serving
 }
 
 export async function serveUntilSignal(options: ServeOptions): Promise<void> {
+  // A first list keeps all that it allocates, from which V8 concludes that those lines of code always
+  // will. Each later list would then pile its garbage into the old generation, and double its size.
+  setFlagsFromString('--no-allocation-site-pretenuring');
   const log = pino({
     level: options.logLevel,
     base: undefined,

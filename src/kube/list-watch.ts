@@ -85,7 +85,7 @@ export class ListWatch<T extends KubeObject> implements Subscription {
     this.sink.listStarted();
     for await (const page of this.client.pages(this.of, this.options, signal)) {
       for (const item of page.items) this.sink.listed(item);
-      // Held until the next page comes, they would reach the old generation: a gigabyte for 200,000 pods.
+      // Held until the next page comes, they would outlive the young generation.
       page.items.length = 0;
       resourceVersion = page.metadata.resourceVersion ?? '';
     }
