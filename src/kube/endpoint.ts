@@ -48,6 +48,8 @@ export function createTransport(route: Route, clientCertificate?: ClientCertific
     ...(route.serverName && { servername: route.serverName }),
   };
   const { proxy } = route;
+  if (proxy && !/^https?:/.test(proxy.url))
+    throw new Error(`the proxy for ${route.server} is not an HTTP or HTTPS proxy`);
   return {
     agent: proxy
       ? new HttpsProxyAgent({ ...options, proxy: proxy.url, proxyRequestOptions: { headers: proxy.headers } })

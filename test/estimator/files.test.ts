@@ -213,3 +213,25 @@ test('estimate fails with one line', async (t) => {
     t.regex(stderr, /^error: [^\n]+\n$/);
   }
 });
+
+test('a set in a snapshot makes groups only for the nodes that its template is within', async (t) => {
+  const labelled = (name: string, labels: object) => ({
+    apiVersion: 'v1',
+    kind: 'Node',
+    metadata: { name, labels },
+  });
+  const set = (name: string, byLabel: string, within: string[]) => ({
+    apiVersion: 'edgegroups.dev/v1alpha1',
+    kind: 'NodeGroupSet',
+    metadata: { name },
+    spec: { cluster: 'edge', byLabel, template: { spec: { within } } },
+  });
+  const objects = [
+    set('stores', 'store', ['china']),
+    set('countries', 'country', []),
+    labelled('a', { country: 'china', store: 'beijing' }),
+    labelled('b', { country: 'norway', store: 'oslo' }),
+  ];
+  const { groups } = await loadSnapshot(fileWith(JSON.stringify(objects)));
+  t.deepEqual(groups.sort(), ['beijing', 'china', 'norway']);
+});

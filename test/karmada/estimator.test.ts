@@ -1,4 +1,5 @@
 // karmada-scheduler and karmada-descheduler, calling the estimator.
+import { readFileSync } from 'node:fs';
 import test from 'ava';
 import { NODES } from '../../src/kube/resources.js';
 import { openCrd } from '../harness/bare-karmada.js';
@@ -6,12 +7,17 @@ import { eventually, settlesTo } from '../harness/eventually.js';
 import { Lab } from '../harness/lab.js';
 import { BY_FREE_ROOM, deployment, namespace, nodeGroup, policyFor } from '../harness/manifests.js';
 import { addNode, playKubelets } from '../harness/nodes.js';
+import { karmadaSource } from '../harness/programs.js';
 import { BRISK, readyCount } from './group-support.js';
 
 let lab: Lab;
 const GROUPS = ['east', 'west'];
 const FLINK = 'flink.apache.org/v1beta1';
-const GATES = 'MultiplePodTemplatesScheduling=true';
+const mentions = (path: string, word: string) => readFileSync(karmadaSource(path), 'utf8').includes(word);
+const asksForSets = mentions('pkg/estimator/service/service.proto', 'MaxAvailableComponentSets');
+const GATES = `MultiplePodTemplatesScheduling=${asksForSets}`;
+const ASSUMING = 'SchedulingOvercommitProtection';
+const SCHEDULER_GATES = mentions('pkg/features/features.go', ASSUMING) ? `${GATES},${ASSUMING}=true` : GATES;
 
 async function assigned(name: string, kind = 'deployment') {
   const { spec, status } = await lab.karmada.read(
@@ -31,7 +37,7 @@ const calls = (type: string, result = 'success') =>
 test.before(async () => {
   lab = await Lab.withKarmada({
     controllerManagerFlags: { ...BRISK.controllerManagerFlags, 'feature-gates': GATES },
-    schedulerFlags: { 'feature-gates': `${GATES},SchedulingOvercommitProtection=true` },
+    schedulerFlags: { 'feature-gates': SCHEDULER_GATES },
   });
   playKubelets(lab.host);
   for (const api of [lab.host, lab.karmada]) await api.apply(openCrd(FLINK, 'FlinkDeployment'));
@@ -59,29 +65,34 @@ test.serial('a host port, which no request carries, decides the split', async (t
   await settlesTo(t, () => readyCount(lab, 'shop', 'cam'), '4/4 of 4');
 });
 
-test.serial('a workload that must stay in one group goes where a whole set fits', async (t) => {
-  // East has 9 CPUs free, but only 3 on any node.
-  // Karmada's general estimator takes this memory a thousandfold, so it is kept small.
-  const role = (replicas: number, cpu: number) => ({ replicas, resource: { cpu, memory: '100Ki' } });
-  const workload = {
-    apiVersion: FLINK,
-    kind: 'FlinkDeployment',
-    metadata: { namespace: 'shop', name: 'big' },
-    spec: {
-      jobManager: role(1, 1),
-      taskManager: role(2, 3.5),
-      job: { parallelism: 2 },
-      flinkConfiguration: {},
-    },
-  };
-  const policy = policyFor(workload, GROUPS, BY_FREE_ROOM);
-  Object.assign(policy.spec.placement, {
-    spreadConstraints: [{ spreadByField: 'cluster', minGroups: 1, maxGroups: 1 }],
-  });
-  await lab.karmada.apply(workload, policy);
-  await settlesTo(t, async () => Object.keys(await assigned('big', 'flinkdeployment')), ['west']);
-  t.true((await calls('MaxAvailableComponentSets')) >= 2);
-});
+const testOfSets = asksForSets ? test.serial : test.serial.skip;
+
+testOfSets(
+  'a workload that must stay in one group goes where a whole set fits (Karmada 1.16 and later)',
+  async (t) => {
+    // East has 9 CPUs free, but only 3 on any node.
+    // Karmada's general estimator takes this memory a thousandfold, so it is kept small.
+    const role = (replicas: number, cpu: number) => ({ replicas, resource: { cpu, memory: '100Ki' } });
+    const workload = {
+      apiVersion: FLINK,
+      kind: 'FlinkDeployment',
+      metadata: { namespace: 'shop', name: 'big' },
+      spec: {
+        jobManager: role(1, 1),
+        taskManager: role(2, 3.5),
+        job: { parallelism: 2 },
+        flinkConfiguration: {},
+      },
+    };
+    const policy = policyFor(workload, GROUPS, BY_FREE_ROOM);
+    Object.assign(policy.spec.placement, {
+      spreadConstraints: [{ spreadByField: 'cluster', minGroups: 1, maxGroups: 1 }],
+    });
+    await lab.karmada.apply(workload, policy);
+    await settlesTo(t, async () => Object.keys(await assigned('big', 'flinkdeployment')), ['west']);
+    t.true((await calls('MaxAvailableComponentSets')) >= 2);
+  },
+);
 
 test.serial('the descheduler moves stuck replicas to the other group', async (t) => {
   await deploy(deployment('shop', 'web', { replicas: 8, cpu: '1' }));

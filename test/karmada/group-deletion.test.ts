@@ -88,13 +88,11 @@ test.after.always(() => lab?.stop());
 
 test.serial('deleting a group or a set loses nothing, unless the policy is Delete', async (t) => {
   // Karmada never deletes this one, as it never sent it.
-  await lab
-    .group('wiped')
-    .client.text({
-      method: 'POST',
-      path: '/api/v1/namespaces/default/configmaps',
-      body: { metadata: { name: 'by-hand' } },
-    });
+  await lab.group('wiped').client.text({
+    method: 'POST',
+    path: '/api/v1/namespaces/default/configmaps',
+    body: { metadata: { name: 'by-hand' } },
+  });
   await remove(lab.karmada, `${GROUPS}/kept`, { propagationPolicy: 'Foreground' });
   await remove(lab.karmada, `${GROUPS}/wiped`);
   await remove(lab.karmada, `${SETS}/depot`);
