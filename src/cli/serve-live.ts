@@ -1,3 +1,4 @@
+import { isIPv6 } from 'node:net';
 import type { Server as GrpcServer } from '@grpc/grpc-js';
 import { Counter } from 'prom-client';
 import type { ControllerSettings } from '../controller/controller.js';
@@ -52,7 +53,7 @@ function caOf(certificates: Certificates): ControllerSettings['ca'] {
 export async function liveBackend(options: ServeOptions, runtime: Runtime): Promise<Backend> {
   const { certificates, signal, ...signals } = runtime;
   const { bindAddress, advertiseHost = bindAddress } = options;
-  if (['0.0.0.0', '::'].includes(advertiseHost))
+  if (advertiseHost === '0.0.0.0' || isIPv6(advertiseHost))
     throw new Error('--advertise-host is needed: the name by which Karmada calls us');
   const apiCalls = new Counter({
     name: 'edgegroups_api_requests_total',

@@ -1,4 +1,3 @@
-import { isIP } from 'node:net';
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import type { AgentSettings } from '../controller/settings.js';
 import type { KubeconfigChoice } from '../kube/kubeconfig.js';
@@ -28,10 +27,10 @@ function port(text: string): number {
   return Number(text);
 }
 
+// It becomes the externalName of Services, which cannot be an IPv6 address.
 function hostName(text: string): string {
-  if (!isIP(text) && !/^[a-z0-9.-]+$/.test(text))
-    throw new InvalidArgumentError('Give a DNS name or an address.');
-  return text;
+  if (!/^[a-z0-9.-]+$/i.test(text)) throw new InvalidArgumentError('Give a DNS name or an IPv4 address.');
+  return text.toLowerCase();
 }
 
 export function withServeOptions(command: Command): Command {

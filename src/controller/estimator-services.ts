@@ -57,7 +57,7 @@ function serviceFor(term: Term, cluster: string, host: string): Service {
       name: serviceNameOf(term, cluster),
       labels: { [HOST_LABEL]: host, ...(cluster !== host && { [GROUP_LABEL]: cluster }) },
     },
-    spec: { type: 'ExternalName', externalName: advertiseHost.toLowerCase(), ports },
+    spec: { type: 'ExternalName', externalName: advertiseHost, ports },
   };
 }
 
@@ -73,7 +73,7 @@ export async function reconcileService(term: Term, cluster: string): Promise<voi
   }
   const formerHost = labelOf(actual?.metadata.labels, HOST_LABEL) ?? '';
   const leadsHere =
-    actual?.spec?.externalName === settings.advertiseHost.toLowerCase() &&
+    actual?.spec?.externalName === settings.advertiseHost &&
     actual.spec.ports?.[0]?.targetPort === settings.estimatorPort;
   if (leadsHere || fleet.isSelected(formerHost)) await removeManaged(karmada, SERVICES, actual);
 }

@@ -1,5 +1,4 @@
 import { readdir, readFile } from 'node:fs/promises';
-import { isIPv6 } from 'node:net';
 import { join } from 'node:path';
 import { parseAllDocuments } from 'yaml';
 import { GROUP_LABEL, HOST_LABEL, shortHash } from '../groups/names.js';
@@ -56,7 +55,7 @@ export function installationName({ hosts, localHost }: { hosts?: string; localHo
 }
 
 export function httpsUrl(host: string, port: number): string {
-  return `https://${isIPv6(host) ? `[${host}]` : host}:${port}`;
+  return `https://${host}:${port}`;
 }
 
 /** The objects of one kind in webhook-config/. */

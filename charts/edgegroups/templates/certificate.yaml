@@ -8,7 +8,7 @@ metadata:
 spec:
   secretName: {{ include "edgegroups.name" . }}-tls
   issuerRef: {{ toJson .Values.tls.issuerRef }}
-  {{ ternary "ipAddresses" "dnsNames" (regexMatch "^[0-9.]+$|:" $host) }}: [{{ quote $host }}]
+  {{ ternary "ipAddresses" "dnsNames" (regexMatch "^[0-9.]+$" $host) }}: [{{ quote $host }}]
   usages: [digital signature, server auth]
   privateKey: { algorithm: ECDSA, rotationPolicy: Always }
 {{- end }}
