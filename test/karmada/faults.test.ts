@@ -36,11 +36,16 @@ test.before(async (t) => {
 });
 test.after.always(() => lab?.stop());
 
+// No name is used twice. Kubernetes' own garbage collector misses a deletion if the name is taken again
+// while it cannot watch, and leaves the old ReplicaSet running.
+const lives = Array(6).fill(0);
+
 async function changeSomething() {
-  const name = `app-${Math.floor(random() * 6)}`;
+  const app = Math.floor(random() * lives.length);
+  const name = `app-${app}-${lives[app]}`;
   const replicas = Math.floor(random() * 8);
   const { client } = lab.karmada;
-  if (replicas > 5) await client.remove(DEPLOYMENTS, { namespace: 'shop', name });
+  if (replicas > 5) await client.remove(DEPLOYMENTS, { namespace: 'shop', name }).then(() => lives[app]++);
   else await client.apply(DEPLOYMENTS, deployment('shop', name, { replicas: replicas + 1 }));
 }
 
@@ -51,7 +56,9 @@ async function disagreements() {
     lab.host.client.list(DEPLOYMENTS),
     podsOn(lab.host),
   ]);
-  const names = new Set([...templates, ...onHost].map(({ metadata }) => metadata.name));
+  const names = new Set(
+    [...templates, ...onHost, ...pods].map(({ metadata }) => metadata.labels?.app ?? metadata.name),
+  );
   return [...names].flatMap((name) => {
     const template = templates.find(({ metadata }) => metadata.name === name);
     const copies = onHost.filter(({ metadata }) => metadata.name === name);
