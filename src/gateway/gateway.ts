@@ -75,6 +75,8 @@ export function createGateway(fleet: Fleet, { log, registry }: Signals): Gateway
     let call: Call | undefined;
     try {
       call = parseCall(request.method ?? '', request.url ?? '');
+      // Go then dials anew at once, and reaches another replica. After an empty watch it would back off.
+      if (isStopping && call.verb === 'watch') return void request.socket.destroy();
       const { target } = call;
       const deadline = new Deadline();
       const work = admit(request, response, call, deadline).then((visit) =>

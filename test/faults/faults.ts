@@ -49,7 +49,7 @@ export class Faults {
 
   async restartInTurn() {
     for (const replica of this.replicas.all) {
-      const code = await replica.daemon.stop('SIGTERM');
+      const code = await this.replicas.terminate(replica);
       if (code !== 0) throw new Error(`a replica exited with ${code} on SIGTERM`);
       await replica.restart();
       await this.replicas.untilAllServe();

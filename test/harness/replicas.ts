@@ -11,6 +11,7 @@ export class Replicas {
   front: Service;
   certDir: string;
   readonly #ready = new Set<Service>();
+  #terminating: Service;
 
   static async start(lab: Lab) {
     const replicas = new Replicas();
@@ -33,6 +34,15 @@ export class Replicas {
     return replicas;
   }
 
+  /** Stops a replica as Kubernetes does with the chart's pods: out of the Service first, then SIGTERM. */
+  async terminate(replica: Service) {
+    this.#terminating = replica;
+    this.#ready.delete(replica);
+    const code = await replica.daemon.stop('SIGTERM');
+    this.#terminating = undefined;
+    return code;
+  }
+
   leader() {
     return eventually('a leader', async () => {
       for (const it of this.all) if (it.daemon.isRunning && (await it.metric('edgegroups_leader'))) return it;
@@ -48,7 +58,7 @@ export class Replicas {
       for (const replica of this.all) {
         const answer = await replica.probe('/readyz').catch(() => undefined);
         await answer?.text().catch(() => undefined);
-        this.#ready[answer?.ok ? 'add' : 'delete'](replica);
+        this.#ready[answer?.ok && replica !== this.#terminating ? 'add' : 'delete'](replica);
       }
     }
   }

@@ -38,13 +38,17 @@ test.after.always(() => lab?.stop());
 
 // No name is used twice. Kubernetes' own garbage collector misses a deletion if the name is taken again
 // while it cannot watch, and leaves the old ReplicaSet running.
-const lives = Array(6).fill(0);
+const lives = Array(10).fill(0);
 
 async function changeSomething() {
   const app = Math.floor(random() * lives.length);
   const name = `app-${app}-${lives[app]}`;
   const replicas = Math.floor(random() * 8);
   const { client } = lab.karmada;
+  // Karmada sends no DELETE for a copy that its watch has yet to show it, on any member. So each change
+  // waits until it has seen the last one of that Deployment.
+  const known = await client.find(DEPLOYMENTS, { namespace: 'shop', name });
+  if (known && known.status.observedGeneration !== known.metadata.generation) return;
   if (replicas > 5) await client.remove(DEPLOYMENTS, { namespace: 'shop', name }).then(() => lives[app]++);
   else await client.apply(DEPLOYMENTS, deployment('shop', name, { replicas: replicas + 1 }));
 }
@@ -89,7 +93,7 @@ for (const [fault, strike] of Object.entries({
     const stop = new AbortController();
     const churn = (async () => {
       // A change that Karmada's own restart refuses has simply not happened.
-      while (await pause(400, stop.signal)) await changeSomething().catch(() => {});
+      while (await pause(250, stop.signal)) await changeSomething().catch(() => {});
     })();
     await pause(1500);
     await strike();
