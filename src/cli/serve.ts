@@ -1,12 +1,12 @@
 import { once, setMaxListeners } from 'node:events';
 import type { RequestListener } from 'node:http';
-import { setFlagsFromString } from 'node:v8';
 import { pino, type Logger } from 'pino';
 import { collectDefaultMetrics, Registry } from 'prom-client';
 import { createInterpreter } from '../interpreter/app.js';
 import { pause } from '../kube/waiting.js';
 import { Certificates } from './certificates.js';
 import { snapshotEstimator } from './estimator-wiring.js';
+import { tuneHeap } from './heap.js';
 import { listenGrpc, listenHttp, plainServer, secureServer, type Binding } from './listeners.js';
 import type { Backend, Runtime } from './serve-live.js';
 import type { ServeOptions } from './serve-options.js';
@@ -79,9 +79,7 @@ export async function serve(options: ServeOptions, log: Logger): Promise<Serving
 }
 
 export async function serveUntilSignal(options: ServeOptions): Promise<void> {
-  // A first list keeps all that it allocates, from which V8 concludes that those lines of code always
-  // will. Each later list would then pile its garbage into the old generation, and double its size.
-  setFlagsFromString('--no-allocation-site-pretenuring');
+  tuneHeap();
   const log = pino({
     level: options.logLevel,
     base: undefined,
