@@ -38,6 +38,10 @@ rules:
   - apiGroups: ['']
     resources: [events]
     verbs: [create]
+  # The gateway and the controller read the Work of each new object.
+  - apiGroups: [work.karmada.io]
+    resources: [works]
+    verbs: [get]
   # The estimator reads pod templates.
   - apiGroups: [apps]
     resources: [deployments, statefulsets, replicasets, daemonsets]
@@ -68,7 +72,7 @@ metadata: { name: edgegroups, namespace: karmada-system }
 rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    verbs: [get, list, create, update, patch, delete]
+    verbs: [get, list, watch, create, update, patch, delete]
   - apiGroups: ['']
     resources: [services]
     verbs: [list, watch, create, update, delete]

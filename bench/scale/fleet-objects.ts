@@ -81,6 +81,8 @@ export const podName = (slot: number, life: number) => `app-${slot % PODS_PER_NO
 export function podAt(slot: number, life: number) {
   const node = Math.floor(slot / PODS_PER_NODE);
   const [site, app] = [groupOfNode(node), `app-${slot % PODS_PER_NODE}`];
+  // As at a site that runs one replica of each workload, no two pods of a namespace have the same labels.
+  const hash = `7d9c${(node % NODES_PER_GROUP) + life * NODES_PER_GROUP + 100_000}`;
   const image = `example.com/shop/${app}:1.0`;
   return {
     metadata: {
@@ -88,12 +90,12 @@ export function podAt(slot: number, life: number) {
       namespace: `${site}--shop`,
       uid: uid(3, slot * 4096 + life),
       creationTimestamp: CREATED,
-      labels: { app, 'pod-template-hash': `7d9c5b${life}` },
+      labels: { app, 'pod-template-hash': hash },
       ownerReferences: [
         {
           apiVersion: 'apps/v1',
           kind: 'ReplicaSet',
-          name: `${app}-7d9c5b${life}`,
+          name: `${app}-${hash}`,
           uid: uid(4, life),
           controller: true,
         },

@@ -1,5 +1,6 @@
 // Turns a pod template into the pod that the scheduler would see, as the gateway and the host's API server do.
 import { hostNamespaceOf } from '../groups/names.js';
+import { withNamespacesRenamed } from '../groups/terms.js';
 import { podRequests } from '../kube/pod-requests.js';
 import { formatQuantity } from '../kube/quantity.js';
 import { labelOf } from '../kube/selectors.js';
@@ -8,7 +9,6 @@ import { demandOf } from './amounts.js';
 import { WHOLE_HOST, type HostIndex } from './host-index.js';
 import { refusalByLimits, withDefaults } from './limit-ranges.js';
 import type { Replica } from './rule.js';
-import type { AffinityTerm } from './terms.js';
 import { TEMPLATE_HASH } from './workloads.js';
 
 /** A member cluster: a group, or with WHOLE_HOST its host. */
@@ -32,26 +32,8 @@ export interface Template {
   isSketch?: boolean | undefined;
 }
 
-const NAME_LABEL = 'kubernetes.io/metadata.name';
-
 export function namespaceIn({ group }: Place, namespace: string): string {
   return group === WHOLE_HOST || namespace === '' ? namespace : hostNamespaceOf(group, namespace);
-}
-
-function termIn(place: Place, term: AffinityTerm): AffinityTerm {
-  const rename = (name: string): string => (name === 'kube-system' ? name : namespaceIn(place, name));
-  const { matchLabels = {}, matchExpressions = [] } = term.namespaceSelector ?? {};
-  const named = labelOf(matchLabels, NAME_LABEL);
-  return {
-    ...term,
-    namespaces: term.namespaces?.map((name) => namespaceIn(place, name)),
-    namespaceSelector: term.namespaceSelector && {
-      matchLabels: named === undefined ? matchLabels : { ...matchLabels, [NAME_LABEL]: rename(named) },
-      matchExpressions: matchExpressions.map((it) =>
-        it.key === NAME_LABEL ? { ...it, values: it.values?.map(rename) } : it,
-      ),
-    },
-  };
 }
 
 function pinned(place: Place, given: PodSpec): PodSpec {
@@ -61,8 +43,9 @@ function pinned(place: Place, given: PodSpec): PodSpec {
   for (const side of ['podAffinity', 'podAntiAffinity'] as const) {
     const terms = spec.affinity?.[side]?.requiredDuringSchedulingIgnoredDuringExecution;
     if (!terms) continue;
-    const renamed = { requiredDuringSchedulingIgnoredDuringExecution: terms.map((it) => termIn(place, it)) };
-    spec = { ...spec, affinity: { ...spec.affinity, [side]: renamed } };
+    const renamed = terms.map((term) => withNamespacesRenamed(term, (name) => namespaceIn(place, name)));
+    const rules = { requiredDuringSchedulingIgnoredDuringExecution: renamed };
+    spec = { ...spec, affinity: { ...spec.affinity, [side]: rules } };
   }
   return spec;
 }

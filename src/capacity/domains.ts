@@ -1,7 +1,7 @@
 // How many replicas get a node when some rules count them by topology domain. The scheduler places
 // them one at a time until every node is full or in a domain at its ceiling. With one such rule the
 // total is the same in any order. With several it may not be, and this finds a total that every order reaches.
-import { groupBy } from './collections.js';
+import { groupBy } from '../kube/collections.js';
 import { worstOrder } from './orders.js';
 
 /** A domain may hold `slack` more matching pods than the emptiest domain does. */

@@ -1,4 +1,4 @@
-import { groupBy, Tally } from './collections.js';
+import { groupBy, Tally } from '../kube/collections.js';
 import { ceilingAt, leastPlaced, type DomainLimit } from './domains.js';
 import type { IndexedNode, NodeSet } from './nodes.js';
 

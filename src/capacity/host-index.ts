@@ -1,10 +1,10 @@
+import { ensure, groupBy, toggle, Tally } from '../kube/collections.js';
 import { SetMap } from '../kube/set-map.js';
 import { groupsInLabels } from '../groups/names.js';
 import { Informer } from '../kube/informer.js';
 import { keyOf, NODES, PODS } from '../kube/resources.js';
 import type { Source } from '../kube/source.js';
 import type { Amounts } from './amounts.js';
-import { ensure, groupBy, toggle, Tally } from './collections.js';
 import { Neighbours } from './neighbours.js';
 import { nodeFactsOf, NodeSet, type IndexedNode, type NodeFacts } from './nodes.js';
 import { podFactsOf, type Occupant, type PodFacts, type Waiting } from './pods.js';

@@ -1,16 +1,11 @@
+import { ensure, toggle } from '../kube/collections.js';
 import { SetMap } from '../kube/set-map.js';
 import { labelOf, matchesSelector, meetsAll, type Requirement } from '../kube/selectors.js';
 import type { Labels } from '../kube/types.js';
-import { ensure, toggle, Tally } from './collections.js';
+import { Cohort } from './cohort.js';
 import type { IndexedNode } from './nodes.js';
 import type { Traits } from './pods.js';
 import { namespacesOfTerm, requirementsOfTerm, type AffinityTerm } from './terms.js';
-
-/** Bound pods that no selector can tell apart, and where they are. */
-export interface Cohort {
-  traits: Traits;
-  nodes: Tally<IndexedNode>;
-}
 
 /** A pod, as far as terms look at it. */
 export type Named = Pick<Traits, 'namespace' | 'labels'>;
@@ -64,9 +59,9 @@ export class Neighbours {
   add(traits: Traits, node: IndexedNode, count: number): void {
     const cohorts = ensure(this.#byNamespace, traits.namespace, () => new CohortsOfNamespace());
     const known = cohorts.byKey.get(traits.key);
-    const cohort = known ?? { traits, nodes: new Tally() };
-    cohort.nodes.add(node, count);
-    const present = cohort.nodes.size > 0;
+    const cohort = known ?? new Cohort(traits);
+    cohort.add(node, count);
+    const present = !cohort.isEmpty;
     if (known && present) return;
     cohorts.toggle(cohort, present);
     if (cohorts.byKey.size === 0) this.#byNamespace.delete(traits.namespace);
@@ -111,11 +106,11 @@ export class Neighbours {
 /** The values of a node label on the nodes where these pods are. */
 export function domainsOf(cohorts: readonly Cohort[], key: string): Set<string> {
   const domains = new Set<string>();
-  for (const { nodes } of cohorts) {
-    for (const node of nodes.keys()) {
+  for (const cohort of cohorts) {
+    cohort.forEachNode((_count, node) => {
       const domain = labelOf(node.labels, key);
       if (domain !== undefined) domains.add(domain);
-    }
+    });
   }
   return domains;
 }

@@ -1,8 +1,8 @@
 import { groupsInLabels } from '../groups/names.js';
+import { ensure, sharing } from '../kube/collections.js';
 import { labelOf, meets, type Requirement } from '../kube/selectors.js';
 import type { Labels, Node, Taint } from '../kube/types.js';
 import { parseAmounts, type Amounts } from './amounts.js';
-import { ensure, sharing } from './collections.js';
 
 /** What placement needs to know of a node. */
 export interface NodeFacts {

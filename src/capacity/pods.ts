@@ -1,11 +1,11 @@
 // Cuts a pod down to what placement needs. Pods made from one template share nearly all of it.
 import { groupsInLabels } from '../groups/names.js';
 import { hasFinished } from '../groups/residents.js';
+import { sharing } from '../kube/collections.js';
 import { parseQuantity } from '../kube/quantity.js';
 import { labelOf } from '../kube/selectors.js';
 import type { Container, Labels, Pod, PodSpec } from '../kube/types.js';
 import { demandOf, type Amounts } from './amounts.js';
-import { sharing } from './collections.js';
 import { requiredAntiAffinity, type AffinityTerm } from './terms.js';
 
 export interface HostPort {
@@ -19,8 +19,8 @@ export interface HostPort {
 export interface Footprint {
   demand: Amounts;
   ports: HostPort[];
-  /** The parts of its spec that these come from, as JSON. */
-  spec: string;
+  /** The parts of its spec that these come from. */
+  spec: PodSpec;
 }
 
 /** What other pods' rules see of a pod. */
@@ -126,10 +126,10 @@ function holdingsOf(spec: PodSpec, status?: Pod['status']): PodSpec {
   };
 }
 
-const sharedFootprint = sharing((spec: PodSpec, key): Footprint => ({
+const sharedFootprint = sharing((spec: PodSpec): Footprint => ({
   demand: demandOf(spec),
   ports: hostPortsOf(spec),
-  spec: key,
+  spec,
 }));
 const sharedTraits = sharing((traits: Omit<Traits, 'key'>, key): Traits => ({ key, ...traits }));
 const sharedWaiting = sharing((waiting: Omit<Waiting, 'key'>, key): Waiting => ({ key, ...waiting }));

@@ -1,13 +1,13 @@
 // The host's objects, other than nodes and pods, that decide whether a pod is admitted and where it can go.
 import type * as k8s from '@kubernetes/client-node';
+import { toggle } from '../kube/collections.js';
 import { Informer } from '../kube/informer.js';
 import { NAMESPACES, resource, type Resource } from '../kube/resources.js';
 import { labelOf } from '../kube/selectors.js';
 import { SetMap } from '../kube/set-map.js';
 import type { Source } from '../kube/source.js';
 import type { KubeObject, Labels, Stored, Wire } from '../kube/types.js';
-import { REPLICA_SETS } from '../kube/well-known.js';
-import { toggle } from './collections.js';
+import { NAME_LABEL, REPLICA_SETS } from '../kube/well-known.js';
 
 export type LimitRange = Stored<k8s.V1LimitRange>;
 export type ResourceQuota = Stored<k8s.V1ResourceQuota>;
@@ -121,6 +121,6 @@ export class Policies {
 
   /** A namespace that is not there yet will at least be labelled with its name. */
   labelsOfNamespace(name: string): Labels {
-    return this.namespaces.get(name) ?? { 'kubernetes.io/metadata.name': name };
+    return this.namespaces.get(name) ?? { [NAME_LABEL]: name };
   }
 }

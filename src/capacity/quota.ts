@@ -1,7 +1,7 @@
 // ResourceQuotas limit the pods that are created, wherever they would run.
 import { meets } from '../kube/selectors.js';
 import type { PodSpec } from '../kube/types.js';
-import { demandOf, parseAmounts, type Amounts } from './amounts.js';
+import { parseAmounts, type Amounts } from './amounts.js';
 import { parseAmount } from '../kube/quantity.js';
 import type { HostIndex } from './host-index.js';
 import { containersOf, totalOf } from './limit-ranges.js';
@@ -93,9 +93,7 @@ function usedOf(quota: Quota, entry: string, host: HostIndex): number {
   if (counted !== undefined) return parseAmount(resourceOf(entry), counted);
   let used = 0;
   for (const { footprint } of host.workloads.podsIn(quota.namespace)) {
-    const spec = JSON.parse(footprint.spec) as PodSpec;
-    const pod = { spec, demand: demandOf(spec) };
-    if (isInScope(pod, quota, host)) used += chargeOf(pod, entry);
+    if (isInScope(footprint, quota, host)) used += chargeOf(footprint, entry);
   }
   return used;
 }

@@ -1,5 +1,6 @@
 import type { V1StatefulSet } from '@kubernetes/client-node';
 import { PODS, resource, type Resource } from '../kube/resources.js';
+import { valueAt } from '../kube/tree.js';
 import {
   CRON_JOBS,
   DAEMON_SETS,
@@ -11,20 +12,16 @@ import {
 import type { KubeObject, PodTemplate, Stored } from '../kube/types.js';
 import type { Template } from './admission.js';
 
-export interface WorkloadKind {
+export interface TemplateKind {
   resource: Resource;
   /** Where its pod template is. */
   path: string[];
 }
 
-interface Nested {
-  [key: string]: Nested | undefined;
-}
-
 const IN_SPEC = ['spec', 'template'];
 
 /** The kinds whose pod template can be read, by name: Karmada tells an estimator nothing more. */
-export const WORKLOAD_KINDS = new Map<string, WorkloadKind>(
+export const TEMPLATE_KINDS = new Map<string, TemplateKind>(
   [
     { resource: DEPLOYMENTS, path: IN_SPEC },
     { resource: STATEFUL_SETS, path: IN_SPEC },
@@ -44,11 +41,8 @@ function ownClaimsOf({ spec }: Stored<V1StatefulSet>): Template['ownClaims'] {
 
 export function templateOf(workload: KubeObject, defaultNamespace = 'default'): Template | undefined {
   const { kind = '', metadata } = workload;
-  const path = WORKLOAD_KINDS.get(kind)?.path;
-  const pod = path?.reduce<Nested | undefined>(
-    (outer, key) => outer?.[key],
-    workload as unknown as Nested,
-  ) as PodTemplate | undefined;
+  const path = TEMPLATE_KINDS.get(kind)?.path;
+  const pod = path && (valueAt(workload, path) as PodTemplate | undefined);
   if (!pod?.spec) return undefined;
   const { namespace = defaultNamespace, name } = metadata;
   return {

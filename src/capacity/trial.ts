@@ -1,4 +1,4 @@
-import { Tally } from './collections.js';
+import { Tally } from '../kube/collections.js';
 import { Fit } from './fit.js';
 import type { HostIndex } from './host-index.js';
 import type { IndexedNode, NodeSet } from './nodes.js';

@@ -1,6 +1,6 @@
+import { ensure, toggle } from '../kube/collections.js';
 import { SetMap } from '../kube/set-map.js';
 import { labelOf } from '../kube/selectors.js';
-import { ensure, toggle } from './collections.js';
 import type { PodFacts } from './pods.js';
 
 export const TEMPLATE_HASH = 'pod-template-hash';

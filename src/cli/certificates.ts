@@ -40,18 +40,16 @@ export async function readCertDir(dir: string): Promise<TlsFiles> {
 
 /** The last good content of a --cert-dir. */
 export class Certificates extends EventEmitter<{ change: [] }> {
-  private constructor(
-    private readonly dir: string,
-    public current: TlsFiles,
-  ) {
+  constructor(public current: TlsFiles) {
     super();
   }
 
-  static async load(dir: string): Promise<Certificates> {
-    return new Certificates(dir, await readCertDir(dir));
+  replace(files: TlsFiles): void {
+    this.current = files;
+    this.emit('change');
   }
 
-  async follow({ log, registry }: Signals, signal: AbortSignal): Promise<void> {
+  async follow(dir: string, { log, registry }: Signals, signal: AbortSignal): Promise<void> {
     const failures = new Counter({
       name: 'edgegroups_certificate_reload_failures_total',
       help: 'Times that the files in --cert-dir were unusable, and the last good ones stayed in use.',
@@ -65,10 +63,9 @@ export class Certificates extends EventEmitter<{ change: [] }> {
     });
     while (!signal.aborted) {
       try {
-        const files = await readCertDir(this.dir);
+        const files = await readCertDir(dir);
         if (!isDeepStrictEqual(files, this.current)) {
-          this.current = files;
-          this.emit('change');
+          this.replace(files);
           log.info('reloaded the certificates');
         }
       } catch (error) {

@@ -1,24 +1,22 @@
-import chunk from 'lodash/chunk.js';
 import { EVENTS, EVENTS_NAMESPACE } from '../controller/events.js';
 import { isClusterOf } from '../groups/group-cluster.js';
 import { GROUP_LABEL, nodeLabelOf, ownerOfNamespace } from '../groups/names.js';
 import { NODE_GROUPS, type NodeGroup } from '../groups/node-group.js';
 import { OVERRIDE_POLICIES } from '../groups/override-policies.js';
+import { workNamespaceOf, WORKS } from '../groups/works.js';
 import { Client } from '../kube/client.js';
 import type { Endpoint } from '../kube/endpoint.js';
 import { messageOf } from '../kube/errors.js';
 import { kubeconfigEndpoint, type KubeconfigChoice } from '../kube/kubeconfig.js';
-import { CLUSTERS, NAMESPACES, NODES, pathOf, PODS, resource, SECRETS } from '../kube/resources.js';
-import type { Pod } from '../kube/types.js';
+import { CLUSTERS, NAMESPACES, NODES, pathOf, PODS, SECRETS } from '../kube/resources.js';
+import { mapInBatches } from './batches.js';
 import { endpointOf } from './fleet.js';
 import { forPeople } from './group-report-text.js';
 import { reportOn, type GroupFacts, type HostFacts } from './group-report.js';
-import type { Work } from './group-workloads.js';
 import { print, type OutputChoice } from './output.js';
 
 export type DescribeOptions = KubeconfigChoice & OutputChoice;
 
-const WORKS = resource<Work>('work.karmada.io/v1alpha1', 'Work', 'works');
 const HOST_PATIENCE_MS = 4000;
 const LISTS_AT_ONCE = 8;
 
@@ -34,11 +32,11 @@ async function readHost(endpoint: Endpoint, group: string): Promise<HostFacts> {
       client.list(NAMESPACES, { labelSelector: `${GROUP_LABEL}=${group}` }),
     ]);
     const namespaces = labelled.filter(({ metadata }) => ownerOfNamespace(metadata));
-    const pods: Pod[][] = [];
-    for (const some of chunk(namespaces, LISTS_AT_ONCE))
-      pods.push(
-        ...(await Promise.all(some.map(({ metadata }) => client.list(PODS, { namespace: metadata.name })))),
-      );
+    const pods = await mapInBatches(
+      namespaces,
+      ({ metadata }) => client.list(PODS, { namespace: metadata.name }),
+      LISTS_AT_ONCE,
+    );
     return { nodes, namespaces, pods: pods.flat() };
   } finally {
     client.close();
@@ -69,7 +67,7 @@ async function gather(karmada: Client, name: string): Promise<GroupFacts> {
   const fieldSelector = `involvedObject.uid=${group.metadata.uid ?? ''}`;
   const [cluster, works = [], policies = [], events = [], host] = await Promise.all([
     attempt('the Cluster', karmada.find(CLUSTERS, { name })),
-    attempt('Works', karmada.list(WORKS, { namespace: `karmada-es-${name}` })),
+    attempt('Works', karmada.list(WORKS, { namespace: workNamespaceOf(name) })),
     attempt('overrides', karmada.list(OVERRIDE_POLICIES, { labelSelector: `${GROUP_LABEL}=${name}` })),
     attempt('Events', karmada.list(EVENTS, { namespace: EVENTS_NAMESPACE, fieldSelector })),
     attempt(`nodes and pods on ${group.spec.cluster}`, reachHost(karmada, group)),

@@ -2,12 +2,12 @@ import type { Template } from '../capacity/admission.js';
 import { estimateReplicas } from '../capacity/estimate.js';
 import type { Limit } from '../capacity/fit.js';
 import type { Rule } from '../capacity/rule.js';
-import { templateOf, WORKLOAD_KINDS } from '../capacity/templates.js';
-import { groupBy } from '../capacity/collections.js';
+import { templateOf, TEMPLATE_KINDS } from '../capacity/templates.js';
 import { nameOfFile, readDocuments } from '../estimator/files/documents.js';
 import { loadRules } from '../estimator/files/rules.js';
 import { checked } from '../estimator/files/schemas.js';
 import { loadSnapshot, type Snapshot } from '../estimator/files/snapshot.js';
+import { groupBy } from '../kube/collections.js';
 import type { KubeconfigChoice } from '../kube/kubeconfig.js';
 import { print, table, type OutputChoice } from './output.js';
 
@@ -37,12 +37,12 @@ const UNKNOWN = {
 async function readTemplates({ filename, namespace }: EstimateOptions): Promise<Template[]> {
   const templates: Template[] = [];
   await readDocuments(filename, (document) => {
-    const workload = WORKLOAD_KINDS.has(String(document.kind)) ? checked(document) : undefined;
+    const workload = TEMPLATE_KINDS.has(String(document.kind)) ? checked(document) : undefined;
     const template = workload && templateOf(workload, namespace);
     if (template) templates.push(template);
   });
   if (templates.length === 0)
-    throw new Error(`${nameOfFile(filename)}: it has no workload (${[...WORKLOAD_KINDS.keys()].join(', ')})`);
+    throw new Error(`${nameOfFile(filename)}: it has no workload (${[...TEMPLATE_KINDS.keys()].join(', ')})`);
   return templates;
 }
 

@@ -48,7 +48,7 @@ export function forPeople(report: GroupReport): string {
         titleOf(it),
         [it.readyPods ?? '?', ...[it.replicas ?? []].flat()].join('/'),
         it.health ?? '-',
-        firstFew(it.nodes ?? ['?'], ', '),
+        firstFew(it.nodes ?? ['?']),
       ]),
     ),
     ...section(['PENDING POD', 'NODE', 'REASON'], podRows(report.pendingPods)),
@@ -63,8 +63,8 @@ export function forPeople(report: GroupReport): string {
       report.overrides.map(({ source, name, priority, kinds, sets }) => [
         `${source}/${name}`,
         priority,
-        kinds.join() === allWorkloads ? 'workloads' : firstFew(kinds, ', '),
-        firstFew(sets, ', '),
+        kinds.join() === allWorkloads ? 'workloads' : firstFew(kinds),
+        firstFew(sets),
       ]),
     ),
     ...section(

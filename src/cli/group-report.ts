@@ -6,15 +6,10 @@ import { originOfPolicy, type OverridePolicy } from '../groups/override-policies
 import { editsOf, fieldOf, shapeOf } from '../groups/override-edits.js';
 import { hasFinished, isReady } from '../groups/residents.js';
 import type { KubeEvent } from '../controller/events.js';
+import type { Work } from '../groups/works.js';
+import { groupBy } from '../kube/collections.js';
 import type { Cluster, Namespace, Node, Pod } from '../kube/types.js';
-import {
-  isAiling,
-  titleOf,
-  workloadsOf,
-  type Named,
-  type Work,
-  type WorkloadReport,
-} from './group-workloads.js';
+import { isAiling, titleOf, workloadsOf, type Named, type WorkloadReport } from './group-workloads.js';
 
 export interface HostFacts {
   nodes: Node[];
@@ -70,8 +65,7 @@ function troubleOf({ status }: Pod): string {
 }
 
 function nodesOf(nodes: Node[], pods: Pod[]): GroupReport['nodes'] {
-  const counts = new Map<string | undefined, number>();
-  for (const { spec } of pods) counts.set(spec?.nodeName, (counts.get(spec?.nodeName) ?? 0) + 1);
+  const byNode = groupBy(pods, ({ spec }) => spec?.nodeName);
   const reports = nodes.map((node) => {
     const pressures =
       node.status?.conditions?.filter((it) => it.type !== 'Ready' && it.status === 'True') ?? [];
@@ -83,7 +77,7 @@ function nodesOf(nodes: Node[], pods: Pod[]): GroupReport['nodes'] {
     return {
       name: node.metadata.name,
       ready: isReady(node),
-      pods: counts.get(node.metadata.name) ?? 0,
+      pods: byNode.get(node.metadata.name)?.length ?? 0,
       notes,
     };
   });
@@ -105,7 +99,7 @@ function livePodsOf(host: HostFacts | undefined): Pod[] {
 
 function problemsOf({ group, cluster }: GroupFacts, report: Omit<GroupReport, 'problems'>): string[] {
   const some = (what: string, names: string[]): string[] =>
-    names.length > 0 ? [`${what}: ${firstFew(names, ', ')}`] : [];
+    names.length > 0 ? [`${what}: ${firstFew(names)}`] : [];
   const failing = (group.status?.conditions ?? []).filter(({ status }) => status !== 'True');
   const clusterReady = conditionOf(cluster, 'Ready');
   // When the service is down, the group's own status stands still and only Karmada's tells.

@@ -1,12 +1,8 @@
 // A group's workloads: what Karmada has sent there, matched with the pods on the host.
 import { includesKind, WORKLOAD_KINDS } from '../groups/overrides.js';
 import { isReady } from '../groups/residents.js';
-import type { Condition, KubeObject, Pod } from '../kube/types.js';
-
-export interface Work extends KubeObject {
-  spec: { workload?: { manifests?: (Required<KubeObject> & { spec?: { replicas?: number } })[] } };
-  status?: { conditions?: Condition[]; manifestStatuses?: { health?: string }[] };
-}
+import type { Work } from '../groups/works.js';
+import type { Pod } from '../kube/types.js';
 
 export interface Named {
   kind: string;

@@ -7,7 +7,6 @@ import { keepAdmissionPolicies } from '../controller/admission-policies.js';
 import {
   applyAccess,
   applyCrds,
-  httpsUrl,
   installationName,
   membersOutOfReach,
   registerHooks,
@@ -50,7 +49,7 @@ export async function runForLeader(settings: LeaderSettings, stop: AbortSignal):
   async function keepHooksRegistered(term: AbortSignal): Promise<void> {
     // Karmada cannot reach an installation inside an edge cluster, and an unreachable hook stalls every cluster.
     if (settings.localHost !== undefined) return;
-    const url = `${httpsUrl(settings.advertiseHost, settings.webhookPort)}/interpret`;
+    const url = `https://${settings.advertiseHost}:${settings.webhookPort}/interpret`;
     let registered: Registration | undefined;
     do {
       const outOfReach = membersOutOfReach(settings.advertiseHost, fleet.clusters.values());

@@ -2,9 +2,7 @@ import { once } from 'node:events';
 import * as http from 'node:http';
 import * as https from 'node:https';
 import type { AddressInfo, Server } from 'node:net';
-import * as tls from 'node:tls';
-import { promisify } from 'node:util';
-import { ServerCredentials, type Server as GrpcServer } from '@grpc/grpc-js';
+import type { SecureContextOptions } from 'node:tls';
 import type { Certificates } from './certificates.js';
 import { refuseStalledBodies, SWEEP_MS } from './stalled-requests.js';
 
@@ -22,7 +20,7 @@ export interface Binding {
 // Karmada holds about one connection per group and watched kind: 1,000 groups with 30 kinds.
 const MAX_CONNECTIONS = 32_768;
 // Room for one lost packet, which TCP sends again after a second.
-const HANDSHAKE_MS = 1800;
+export const HANDSHAKE_MS = 1800;
 
 const HTTP_LIMITS = {
   headersTimeout: 1500,
@@ -33,7 +31,7 @@ const HTTP_LIMITS = {
   keepAliveTimeout: 95_000,
 };
 
-async function listen(server: Server, binding: Binding): Promise<number> {
+export async function listen(server: Server, binding: Binding): Promise<number> {
   server.maxConnections = MAX_CONNECTIONS;
   await once(server.listen({ ...binding, backlog: 4096 }), 'listening');
   return (server.address() as AddressInfo).port;
@@ -57,40 +55,11 @@ export function plainServer(handler: http.RequestListener): http.Server {
 }
 
 export function secureServer(certificates: Certificates, handler: http.RequestListener): https.Server {
-  const identity = (): tls.SecureContextOptions => ({ ...certificates.current, ca: undefined });
+  const identity = (): SecureContextOptions => ({ ...certificates.current, ca: undefined });
   const server = https.createServer(
     { ...HTTP_LIMITS, ...identity(), handshakeTimeout: HANDSHAKE_MS },
     handler,
   );
   certificates.on('change', () => server.setSecureContext(identity()));
   return server;
-}
-
-/** Serves gRPC to callers with a certificate from our CA. TLS ends here, so it rotates as on the other ports. */
-export async function listenGrpc(
-  grpc: GrpcServer,
-  certificates: Certificates,
-  binding: Binding,
-): Promise<Listener> {
-  const injector = grpc.createConnectionInjector(ServerCredentials.createInsecure());
-  const server = tls.createServer(
-    {
-      ...certificates.current,
-      requestCert: true,
-      rejectUnauthorized: true,
-      ALPNProtocols: ['h2'],
-      handshakeTimeout: HANDSHAKE_MS,
-      noDelay: true,
-    },
-    (socket) => injector.injectConnection(socket),
-  );
-  server.on('tlsClientError', (_error, socket) => socket.destroy());
-  certificates.on('change', () => server.setSecureContext(certificates.current));
-  return {
-    port: await listen(server, binding),
-    async drain() {
-      server.close();
-      await promisify(grpc.tryShutdown.bind(grpc))();
-    },
-  };
 }

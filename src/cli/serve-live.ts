@@ -72,7 +72,7 @@ export async function liveBackend(options: ServeOptions, runtime: Runtime): Prom
     onHostAnswer: countFor('host'),
   });
   const { server: estimator, summaryOf } = attachEstimator(fleet);
-  const gateway = createGateway(fleet, signals);
+  const gateway = createGateway(fleet, options.namespace, signals);
   const whenReady = untilReady(fleet, signal);
   reportFleet(fleet, summaryOf, signals.registry);
   void recordEstimatorCalls(karmada, options.namespace, signals, signal);

@@ -1,13 +1,15 @@
 import { once, setMaxListeners } from 'node:events';
 import type { RequestListener } from 'node:http';
-import { pino, type Logger } from 'pino';
+import type { Logger } from 'pino';
 import { collectDefaultMetrics, Registry } from 'prom-client';
-import { createInterpreter } from '../interpreter/app.js';
 import { pause } from '../kube/waiting.js';
-import { Certificates } from './certificates.js';
+import { Certificates, readCertDir } from './certificates.js';
 import { snapshotEstimator } from './estimator-wiring.js';
+import { listenGrpc } from './grpc-listener.js';
 import { tuneHeap } from './heap.js';
-import { listenGrpc, listenHttp, plainServer, secureServer, type Binding } from './listeners.js';
+import { HookThread } from './hook-thread.js';
+import { listenHttp, plainServer, type Binding } from './listeners.js';
+import { createLog } from './log.js';
 import type { Backend, Runtime } from './serve-live.js';
 import type { ServeOptions } from './serve-options.js';
 
@@ -21,7 +23,7 @@ export interface Serving {
 // Within Kubernetes' default grace period of 30 s, after the chart's preStop wait.
 const DRAIN_MS = 15_000;
 
-function probesAndMetrics(registry: Registry, isReady: () => boolean): RequestListener {
+function probesAndMetrics(metrics: () => Promise<string>, isReady: () => boolean): RequestListener {
   return ({ url = '' }, response) => {
     const reply = (code: number, text: string, type = 'text/plain'): void =>
       void response.writeHead(code, { 'content-type': type }).end(text);
@@ -29,7 +31,7 @@ function probesAndMetrics(registry: Registry, isReady: () => boolean): RequestLi
     if (path === '/healthz' || (path === '/readyz' && isReady())) reply(200, 'ok\n');
     else if (path === '/readyz') reply(503, 'starting or stopping\n');
     else if (path === '/metrics')
-      void registry.metrics().then((text) => reply(200, text, registry.contentType));
+      void metrics().then((text) => reply(200, text, Registry.PROMETHEUS_CONTENT_TYPE));
     else reply(404, 'try /metrics, /healthz or /readyz\n');
   };
 }
@@ -46,20 +48,21 @@ export async function serve(options: ServeOptions, log: Logger): Promise<Serving
   setMaxListeners(0, running.signal);
   const signals = { log, registry: new Registry() };
   collectDefaultMetrics({ register: signals.registry });
-  const certificates = await Certificates.load(options.certDir);
-  void certificates.follow(signals, running.signal);
+  const certificates = new Certificates(await readCertDir(options.certDir));
+  void certificates.follow(options.certDir, signals, running.signal);
   const at = (port: number): Binding => ({ host: options.bindAddress, port });
 
+  const hooks = new HookThread(at(options.webhookPort), certificates, log.level);
+  const metrics = async (): Promise<string> =>
+    (await Promise.all([signals.registry.metrics(), hooks.ask('metrics')])).join('\n');
+
   let phase: 'starting' | 'ready' | 'stopping' = 'starting';
-  const probeServer = plainServer(probesAndMetrics(signals.registry, () => phase === 'ready'));
+  const probeServer = plainServer(probesAndMetrics(metrics, () => phase === 'ready'));
   const probes = await listenHttp(probeServer, at(options.metricsPort));
   const backend = await backendFor(options, { ...signals, certificates, signal: running.signal });
-  const hooks = await listenHttp(
-    secureServer(certificates, createInterpreter(signals)),
-    at(options.webhookPort),
-  );
+  const webhookPort = await hooks.ask('listen');
   const estimator = await listenGrpc(backend.estimator, certificates, at(options.estimatorPort));
-  const ports = { webhookPort: hooks.port, estimatorPort: estimator.port };
+  const ports = { webhookPort, estimatorPort: estimator.port };
   const stopBackend = await backend.start?.(ports);
   void backend.whenReady.then(() => {
     if (phase !== 'starting') return;
@@ -71,21 +74,17 @@ export async function serve(options: ServeOptions, log: Logger): Promise<Serving
     ...ports,
     async stop() {
       phase = 'stopping';
-      await Promise.all([hooks.drain(), estimator.drain(), stopBackend?.()]);
+      await Promise.all([hooks.ask('drain'), estimator.drain(), stopBackend?.()]);
       running.abort();
       await probes.drain();
+      await hooks.end();
     },
   };
 }
 
 export async function serveUntilSignal(options: ServeOptions): Promise<void> {
   tuneHeap();
-  const log = pino({
-    level: options.logLevel,
-    base: undefined,
-    timestamp: pino.stdTimeFunctions.isoTime,
-    formatters: { level: (level) => ({ level }) },
-  });
+  const log = createLog(options.logLevel);
   const serving = await serve(options, log);
   await Promise.race([once(process, 'SIGTERM'), once(process, 'SIGINT')]);
   log.info('draining');

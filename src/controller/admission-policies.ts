@@ -8,7 +8,8 @@ import {
   validatingPolicySpec,
   type ToleratingGroup,
 } from '../groups/pod-policies.js';
-import { orAbsent, type Client } from '../kube/client.js';
+import type { Client } from '../kube/client.js';
+import { resourcesIn } from '../kube/discovery.js';
 import { messageOf } from '../kube/errors.js';
 import { NAMESPACES, resource, type Resource } from '../kube/resources.js';
 import type { KubeObject } from '../kube/types.js';
@@ -35,11 +36,9 @@ const TICK_MS = 250;
 async function servedResources(client: Client, flavour: Flavour): Promise<Resource<WithSpec>[]> {
   const kind = `${flavour}AdmissionPolicy`;
   for (const apiVersion of VERSIONS.map((version) => `${API_GROUP}/${version}`)) {
-    const served = await orAbsent(
-      client.json<{ resources: { name: string; kind: string }[] }>({ path: `/apis/${apiVersion}` }),
-    );
+    const served = await resourcesIn(client, apiVersion);
     const found = [kind, `${kind}Binding`].flatMap(
-      (wanted) => served?.resources.find((it) => it.kind === wanted && !it.name.includes('/')) ?? [],
+      (wanted) => served.find((it) => it.kind === wanted && !it.name.includes('/')) ?? [],
     );
     if (found.length === 2) return found.map((it) => resource(apiVersion, it.kind, it.name));
   }

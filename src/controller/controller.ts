@@ -8,6 +8,7 @@ import { reconcileGroup } from './group.js';
 import { reconcileHost } from './host-finalizer.js';
 import { HostView } from './host-view.js';
 import { reconcileNode } from './node-labels.js';
+import { hostOfReceipt, reconcileReceipt } from './receipts.js';
 import { reconcileSet } from './set.js';
 import type { ControllerSettings } from './settings.js';
 import { Term, type Queues } from './term.js';
@@ -91,6 +92,7 @@ export function createController(settings: ControllerSettings): (term: AbortSign
       set: queueOf('set', reconcileSet),
       host: queueOf('host', reconcileHost),
       service: queueOf('service', reconcileService),
+      receipt: queueOf('receipt', reconcileReceipt, (name) => hostOfReceipt(term, name)),
     };
   }
 

@@ -59,7 +59,7 @@ async function carryOut(
 
 function summarise(inForce: InForce[]): string {
   return inForce.length > 0
-    ? `in force: ${firstFew(inForce.map(titleOf).reverse(), ', ')}`
+    ? `in force: ${firstFew(inForce.map(titleOf).reverse())}`
     : 'no overrides are in force';
 }
 
@@ -93,7 +93,14 @@ export async function syncOverrides(
     return outcome('Refused', `Karmada refuses the overrides: ${error.message}`, kinds);
   }
   if (problems[0])
-    return outcome(problems[0].reason, firstFew(problems.map(({ message }) => message)), plan.blockedKinds);
+    return outcome(
+      problems[0].reason,
+      firstFew(
+        problems.map(({ message }) => message),
+        '; ',
+      ),
+      plan.blockedKinds,
+    );
   const settlingMs = (term.policiesWrittenAt.get(name) ?? -Infinity) + SETTLING_MS - performance.now();
   if (settlingMs > 0 && conditionOf(group, 'OverridesValid')?.status === 'False') {
     term.queues.group.addAfter(name, settlingMs);

@@ -65,7 +65,7 @@ function whatBirthAwaits(
   const unserved = [name, spec.cluster].find((it) => isServiceAwaited(term, it));
   if (unserved) return `the estimator Service of ${unserved}`;
   const nodes = mislabelledNodes(view, name);
-  return nodes.length > 0 ? `the labels of the nodes ${firstFew(nodes.sort(), ', ')}` : undefined;
+  return nodes.length > 0 ? `the labels of the nodes ${firstFew(nodes.sort())}` : undefined;
 }
 
 function judgeNodes({ spec }: NodeGroup, { nodes, readyNodes }: NonNullable<Findings['counts']>): Verdict {

@@ -4,6 +4,7 @@ import type { Host } from '../groups/fleet.js';
 import { Membership, type NodeFacts } from '../groups/membership.js';
 import type { NodeGroup } from '../groups/node-group.js';
 import { activeGroupOf, isReady } from '../groups/residents.js';
+import { ensure, sharing, Tally } from '../kube/collections.js';
 import { hasCode, messageOf } from '../kube/errors.js';
 import { Informer } from '../kube/informer.js';
 import { NODES, PODS } from '../kube/resources.js';
@@ -21,6 +22,13 @@ const LONGEST_SILENCE_MS = 45_000;
 const LONGEST_RETRY_MS = 7000;
 const PATIENCE_MS = 5000;
 
+/** A pod's group and node. */
+interface Seat {
+  group: string;
+  node: string;
+}
+
+const sharedSeat = sharing((seat: Seat) => seat);
 const ignore = (): void => undefined;
 
 /** What the controller knows of a host. Every replica keeps it, so that a new leader can act at once. */
@@ -33,9 +41,9 @@ export class HostView extends EventEmitter<{
   /** Why the host was last not reached. */
   failure: string | undefined;
   failures = 0;
-  readonly #pods: Informer<string, Pod>;
+  readonly #pods: Informer<Seat, Pod>;
   /** By group, then by node. */
-  readonly #podCounts = new Map<string, Map<string, number>>();
+  readonly #podCounts = new Map<string, Tally<string>>();
   #failingSince = -Infinity;
   #failedAt = -Infinity;
 
@@ -60,7 +68,7 @@ export class HostView extends EventEmitter<{
     this.#pods = new Informer(source, PODS, {
       keep: (pod) => {
         const group = activeGroupOf(pod);
-        return group && pod.spec?.nodeName ? [group, pod.spec.nodeName].join(' ') : undefined;
+        return group && pod.spec?.nodeName ? sharedSeat({ group, node: pod.spec.nodeName }) : undefined;
       },
       signal,
     });
@@ -108,13 +116,9 @@ export class HostView extends EventEmitter<{
     this.failures++;
   }
 
-  #countPod(place: string, change: number): void {
-    const [group = '', node = ''] = place.split(' ');
-    const counts = this.#podCounts.get(group) ?? new Map<string, number>();
-    const count = (counts.get(node) ?? 0) + change;
-    if (count > 0) counts.set(node, count);
-    else counts.delete(node);
-    if (counts.size > 0) this.#podCounts.set(group, counts);
-    else this.#podCounts.delete(group);
+  #countPod({ group, node }: Seat, change: number): void {
+    const counts = ensure(this.#podCounts, group, () => new Tally<string>());
+    counts.add(node, change);
+    if (counts.size === 0) this.#podCounts.delete(group);
   }
 }

@@ -54,10 +54,6 @@ export function installationName({ hosts, localHost }: { hosts?: string; localHo
   return hosts ? `edgegroups-${shortHash(hosts)}` : 'edgegroups';
 }
 
-export function httpsUrl(host: string, port: number): string {
-  return `https://${host}:${port}`;
-}
-
 /** The objects of one kind in webhook-config/. */
 export async function shipped<T extends KubeObject>(kind: string): Promise<T[]> {
   const dir = packagePath('webhook-config');

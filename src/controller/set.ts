@@ -8,7 +8,6 @@ import { NODE_GROUPS, type NodeGroup } from '../groups/node-group.js';
 import { memberFor, parentsOf, valueOfMember, valuesAmong } from '../groups/set-members.js';
 import { hasCode } from '../kube/errors.js';
 import { Pacer } from '../kube/pacer.js';
-import { pathOf } from '../kube/resources.js';
 import { record } from './events.js';
 import { hostUnreachable, ready } from './group-status.js';
 import type { Term } from './term.js';
@@ -70,7 +69,14 @@ async function syncMembers(term: Term, set: NodeGroupSet): Promise<Verdict | und
     if (problem) problems.push(problem);
   }
   if (problems[0])
-    return ready('False', problems[0].reason, firstFew(problems.map(({ message }) => message)));
+    return ready(
+      'False',
+      problems[0].reason,
+      firstFew(
+        problems.map(({ message }) => message),
+        '; ',
+      ),
+    );
   if (!view) return ready('False', 'HostNotFound', `${host} is not a host that is joined to Karmada`);
   if (view.reach === 'unreachable') return hostUnreachable(view);
   const missing = parentsOf(set).find((parent) => !term.groupOn(host, parent));
@@ -96,12 +102,7 @@ async function deleteMember(term: Term, group: NodeGroup, wanted: NodeGroup): Pr
   else if (deletionPolicy !== group.spec.deletionPolicy)
     await karmada.patch(NODE_GROUPS, metadata, { metadata: { resourceVersion }, spec: { deletionPolicy } });
   // The garbage collector may have orphaned it since the cache last heard.
-  else
-    await karmada.text({
-      method: 'DELETE',
-      path: pathOf(NODE_GROUPS, metadata),
-      body: { preconditions: { resourceVersion } },
-    });
+  else await karmada.removeUnchanged(NODE_GROUPS, metadata);
 }
 
 /** Deletes the set's groups, each by its own deletionPolicy. Returns whether the set can go. */

@@ -5,28 +5,16 @@ import { isTerminating } from '../groups/finalizers.js';
 import { GROUP_LABEL, nodeLabelOf, ownerOfNamespace } from '../groups/names.js';
 import type { NodeGroup } from '../groups/node-group.js';
 import { orAbsent, type Client } from '../kube/client.js';
+import { resourcesIn } from '../kube/discovery.js';
 import { hasCode } from '../kube/errors.js';
-import {
-  apiVersionSegments,
-  joinPath,
-  NAMESPACES,
-  NODES,
-  resource,
-  type Resource,
-} from '../kube/resources.js';
+import { NAMESPACES, NODES, resource, type Resource } from '../kube/resources.js';
+import type { KubeObject } from '../kube/types.js';
 import { CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES } from '../kube/well-known.js';
 import { removeUnusedAdmissionPolicies } from './admission-policies.js';
 import type { HostView } from './host-view.js';
 import type { Term } from './term.js';
 
 const RENAMED_KINDS = [CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES];
-
-interface Discovered {
-  name: string;
-  kind: string;
-  namespaced: boolean;
-  verbs: string[];
-}
 
 /** An extension API that is down is passed over, or one broken metrics server would hold up every deletion. */
 async function clusterScopedKinds(client: Client): Promise<Resource[]> {
@@ -35,12 +23,10 @@ async function clusterScopedKinds(client: Client): Promise<Resource[]> {
   });
   const kinds: Resource[] = [];
   for (const apiVersion of ['v1', ...groups.map((it) => it.preferredVersion.groupVersion)]) {
-    const { resources } = await client
-      .json<{ resources: Discovered[] }>({ path: joinPath(apiVersionSegments(apiVersion)) })
-      .catch((error: unknown) => {
-        if (hasCode(error, 404, 503)) return { resources: [] };
-        throw error;
-      });
+    const resources = await resourcesIn(client, apiVersion).catch((error: unknown) => {
+      if (hasCode(error, 503)) return [];
+      throw error;
+    });
     for (const { name, kind, namespaced, verbs } of resources)
       if (!namespaced && verbs.includes('list') && verbs.includes('patch'))
         kinds.push(resource(apiVersion, kind, name));
@@ -49,14 +35,15 @@ async function clusterScopedKinds(client: Client): Promise<Resource[]> {
 }
 
 /** Shared objects are never deleted: other groups, or the host, may depend on them. */
-async function dropClaims(client: Client, group: string): Promise<void> {
-  for (const of of await clusterScopedKinds(client)) {
-    for (const object of await client.list(of, { labelSelector: claimLabelOf(group) })) {
-      const { name, resourceVersion, annotations } = withoutClaim(object, group).metadata;
-      const labels = { [claimLabelOf(group)]: null };
-      await client.patch(of, { name }, { metadata: { resourceVersion, labels, annotations } });
-    }
-  }
+export async function dropClaim(
+  client: Client,
+  of: Resource,
+  object: KubeObject,
+  group: string,
+): Promise<void> {
+  const { name, resourceVersion, annotations } = withoutClaim(object, group).metadata;
+  const labels = { [claimLabelOf(group)]: null };
+  await client.patch(of, { name }, { metadata: { resourceVersion, labels, annotations } });
 }
 
 /** Returns what is still awaited, or undefined when nothing of the group is left on the host. */
@@ -68,10 +55,12 @@ export async function sweep(term: Term, group: NodeGroup, view: HostView): Promi
   for (const namespace of namespaces)
     if (!isTerminating(namespace)) await client.remove(NAMESPACES, namespace.metadata);
   const awaited = namespaces.map(({ metadata }) => metadata.name);
-  if (awaited.length > 0) return `the host to remove the namespaces ${firstFew(awaited, ', ')}`;
+  if (awaited.length > 0) return `the host to remove the namespaces ${firstFew(awaited)}`;
   for (const of of RENAMED_KINDS)
     for (const { metadata } of await client.list(of, owned)) await client.remove(of, metadata);
-  await dropClaims(client, name);
+  for (const of of await clusterScopedKinds(client))
+    for (const object of await client.list(of, { labelSelector: claimLabelOf(name) }))
+      await dropClaim(client, of, object, name);
   const unlabel = { metadata: { labels: { [nodeLabelOf(name)]: null } } };
   for (const node of [...view.membership.labelledFor(name)])
     await orAbsent(client.patch(NODES, { name: node }, unlabel));

@@ -3,20 +3,28 @@ import type { Fleet } from '../groups/fleet.js';
 import { GROUP_LABEL } from '../groups/names.js';
 import type { NodeGroup } from '../groups/node-group.js';
 import { originOfPolicy, OVERRIDE_POLICIES, type OverridePolicy } from '../groups/override-policies.js';
+import { receiptIn, type Receipt } from '../groups/receipts.js';
 import type { Client } from '../kube/client.js';
 import { Informer, withoutManagedFields } from '../kube/informer.js';
+import { LEASES, type Lease } from '../kube/lease.js';
 import { SECRETS, SERVICES } from '../kube/resources.js';
 import { labelOf } from '../kube/selectors.js';
 import { SetMap } from '../kube/set-map.js';
-import type { KubeObject, Secret, Service } from '../kube/types.js';
+import type { KubeObject, ObjectMeta, Secret, Service } from '../kube/types.js';
 import { pause } from '../kube/waiting.js';
 import type { WorkQueue } from '../kube/work-queue.js';
 import type { HostView } from './host-view.js';
-import { httpsUrl } from './install.js';
 import type { ControllerSettings } from './settings.js';
 
-/** A node's key is `<host>/<node>`, and a Service's is its cluster's name. */
-export type Queues = Record<'group' | 'set' | 'node' | 'host' | 'service', WorkQueue>;
+/** A node's key is `<host>/<node>`, a Service's is its cluster's name, and a receipt's is its Lease's. */
+export type Queues = Record<'group' | 'set' | 'node' | 'host' | 'service' | 'receipt', WorkQueue>;
+
+export interface KnownReceipt {
+  receipt: Receipt;
+  lease: ObjectMeta;
+  /** As performance.now(). */
+  knownSince: number;
+}
 
 const SECRETS_PATIENCE_MS = 10_000;
 
@@ -39,6 +47,7 @@ export class Term {
   readonly karmada: Client;
   readonly services: Informer<Service, Service>;
   readonly policies: Informer<OverridePolicy, OverridePolicy>;
+  readonly receipts: Informer<KnownReceipt, Lease>;
   readonly groupsOfHost: (host: string) => NodeGroup[];
   readonly policiesOfGroup: (group: string) => OverridePolicy[];
   /** The policies, in whichever group, that come from this group's overrides. */
@@ -64,6 +73,17 @@ export class Term {
     this.policies = new Informer<OverridePolicy, OverridePolicy>(fleet.karmadaSource, OVERRIDE_POLICIES, {
       ...options,
       labelSelector: GROUP_LABEL,
+    });
+    this.receipts = new Informer(fleet.karmadaSource, LEASES, {
+      namespace,
+      labelSelector: GROUP_LABEL,
+      signal,
+      keep(lease) {
+        const receipt = receiptIn(lease);
+        return (
+          receipt && { receipt, lease: withoutManagedFields(lease).metadata, knownSince: performance.now() }
+        );
+      },
     });
     this.policiesFrom = indexBy(this.policies, (policy) => originOfPolicy(policy).source, signal);
     this.groupsOfHost = indexBy(fleet.groups, ({ spec }) => spec.cluster, signal);
@@ -95,7 +115,7 @@ export class Term {
   }
 
   gatewayUrlOf(group: string): string {
-    return `${httpsUrl(this.settings.advertiseHost, this.settings.gatewayPort)}/groups/${group}`;
+    return `https://${this.settings.advertiseHost}:${this.settings.gatewayPort}/groups/${group}`;
   }
 
   async secretsIn(namespace: string): Promise<Informer<Secret, Secret>> {

@@ -14,6 +14,7 @@ import { pause } from '../kube/waiting.js';
 import { isRoomDue } from './group-status.js';
 import type { HostView } from './host-view.js';
 import { mislabelledNodes } from './node-labels.js';
+import { FIRST_LOOK_MS } from './receipts.js';
 import type { Term } from './term.js';
 
 const POLL_MS = 1000;
@@ -173,6 +174,9 @@ export function startTriggers(term: Term): void {
     for (const set of [previous, current]) if (set) queues.host.add(set.spec.cluster);
   }, signal);
   term.policies.onChange((previous, current) => queueOwner(current ?? previous));
+  term.receipts.onChange((_previous, current) => {
+    if (current) queues.receipt.addAfter(current.lease.name, FIRST_LOOK_MS);
+  });
   term.services.onChange((previous, current) => {
     const [name, prefix] = [(current ?? previous)?.metadata.name, `${settings.estimatorServicePrefix}-`];
     if (!name?.startsWith(prefix)) return;

@@ -1,6 +1,7 @@
 import type { Template } from '../capacity/admission.js';
-import { templateOf, WORKLOAD_KINDS } from '../capacity/templates.js';
+import { templateOf, TEMPLATE_KINDS } from '../capacity/templates.js';
 import type { Client } from '../kube/client.js';
+import { withinMs } from '../kube/waiting.js';
 import { formatObject, type WorkloadName } from './wire.js';
 
 /** A workload's template as it is no earlier than now, or undefined if there is none. Never rejects. */
@@ -20,17 +21,14 @@ export function liveTemplates(
   const queues = new Map<string, ((template: Template | undefined) => void)[]>();
 
   async function read(workload: WorkloadName): Promise<Template | undefined> {
-    const of = WORKLOAD_KINDS.get(workload.kind)?.resource;
-    const timeout = new AbortController();
-    const timer = setTimeout(() => timeout.abort(), READ_TIMEOUT_MS);
+    const of = TEMPLATE_KINDS.get(workload.kind)?.resource;
+
     try {
-      const found = of && (await karmada.find(of, workload, timeout.signal));
+      const found = of && (await withinMs(READ_TIMEOUT_MS, (signal) => karmada.find(of, workload, signal)));
       return found && templateOf(found);
     } catch (error) {
       onFailure(error, workload);
       return undefined;
-    } finally {
-      clearTimeout(timer);
     }
   }
 
@@ -43,7 +41,7 @@ export function liveTemplates(
   }
 
   return (workload) => {
-    if (!WORKLOAD_KINDS.has(workload.kind) || workload.namespace === '') return undefined;
+    if (!TEMPLATE_KINDS.has(workload.kind) || workload.namespace === '') return undefined;
     const key = formatObject(workload);
     if (!queues.has(key)) {
       queues.set(key, []);

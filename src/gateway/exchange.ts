@@ -6,6 +6,7 @@ import { orAbsent } from '../kube/client.js';
 import { stringifyJson } from '../kube/json.js';
 import { keyOf, pathOf, type Address } from '../kube/resources.js';
 import { labelOf } from '../kube/selectors.js';
+import { changeText, dotted, isTree, type ApiObject } from '../kube/tree.js';
 import type { Status } from '../kube/types.js';
 import type { Question } from './host/access.js';
 import { objectIn, type Answer, type Caller, type HostRequest } from './host/caller.js';
@@ -16,7 +17,6 @@ import { toGroup } from './view/objects.js';
 import { TOLERATIONS_ANNOTATION } from './view/pinning.js';
 import { PLAIN_RESOURCES } from './view/pod-specs.js';
 import { renameAccount } from './view/references.js';
-import { changeText, dotted, isTree, type ApiObject } from './view/tree.js';
 import { hostNameOf, inPlainNames, VOLUMES, type View } from './view/view.js';
 import { JSON_TYPE, type Payload } from './wire/bodies.js';
 import type { Call, Target } from './wire/call.js';
@@ -30,6 +30,8 @@ export interface Visit {
   caller: Caller;
   site: Site;
   fleet: Fleet;
+  /** Where receipts are kept. */
+  karmadaNamespace: string;
   metrics: Metrics;
   /** Registers how to end this request's stream early. */
   onEnd: (end: () => void) => void;

@@ -30,7 +30,7 @@ function refuse(response: ServerResponse, { code, status }: Refusal | HostRefusa
   sendJson(response, code, status, retryAfter ? { 'retry-after': retryAfter } : {});
 }
 
-export function createGateway(fleet: Fleet, { log, registry }: Signals): Gateway {
+export function createGateway(fleet: Fleet, karmadaNamespace: string, { log, registry }: Signals): Gateway {
   const streams = new SetMap<() => void>();
   const endStreamsOf = (group: string): void =>
     [...streams.get(group)].forEach((end, index, all) => setTimeout(end, staggerMs(index, all.length)));
@@ -63,7 +63,7 @@ export function createGateway(fleet: Fleet, { log, registry }: Signals): Gateway
         response.once('close', () => streams.delete(key, end));
       }
     };
-    return { request, response, call, group, caller, site, fleet, metrics, onEnd };
+    return { request, response, call, group, caller, site, fleet, karmadaNamespace, metrics, onEnd };
   }
 
   async function serve(

@@ -13,6 +13,7 @@ const REASONS: Record<number, string> = {
   415: 'UnsupportedMediaType',
   422: 'Invalid',
   503: 'ServiceUnavailable',
+  504: 'Timeout',
 };
 
 export function failure(code: number, message: string, more: Status = {}): Status {
@@ -51,6 +52,13 @@ export function alreadyExists(resource: string, name: string): Refusal {
 export function modifiedSince(resource: string, name: string): Refusal {
   const message = `${resource} "${name}": the object has been modified; read it again and retry`;
   return new Refusal(409, message, { details: detailsOf(resource, name) });
+}
+
+/** client-go knows this cause, and lists again without a version. */
+export function fromTheFuture(asked: number, latest: string): Refusal {
+  const causes = [{ reason: 'ResourceVersionTooLarge', message: 'Too large resource version' }];
+  const message = `the resourceVersion ${asked} is later than the host's, ${latest}`;
+  return new Refusal(504, message, { details: { causes, retryAfterSeconds: 1 } });
 }
 
 export function unavailable(message: string): Refusal {

@@ -24,7 +24,7 @@ export function withVerdict(conditions: Condition[] = [], verdict: Verdict): Con
 const MOST_NAMED = 5;
 
 /** The first few of many, for a message. */
-export function firstFew(items: readonly string[], separator = '; '): string {
+export function firstFew(items: readonly string[], separator = ', '): string {
   const rest = items.length > MOST_NAMED ? [`and ${items.length - MOST_NAMED} more`] : [];
   return [...items.slice(0, MOST_NAMED), ...rest].join(separator);
 }

@@ -1,6 +1,7 @@
 // Pods that an operator builds on the host never pass the gateway. These policies run inside the
 // host's API server, so they hold such pods to their group even while this service is down.
 import _ from 'lodash';
+import { stringifyJson } from '../kube/json.js';
 import type { Toleration } from '../kube/types.js';
 import { GROUP_LABEL, NAMESPACE_ANNOTATION, nodeLabelOf } from './names.js';
 
@@ -12,7 +13,7 @@ export interface ToleratingGroup {
 }
 
 // A JSON string, number or list of strings is also a CEL literal, so users' text stays text.
-const literal = JSON.stringify;
+const literal = stringifyJson;
 
 const GROUP = `namespaceObject.metadata.labels[${literal(GROUP_LABEL)}]`;
 

@@ -1,6 +1,7 @@
 // The groups that a NodeGroupSet makes. Their names, labels and annotations are stored, so they can never change.
 import { z } from 'zod';
 import { labelOf, meetsAll, requirementsOf } from '../kube/selectors.js';
+import { withoutKeys } from '../kube/tree.js';
 import type { Membership, NodeFacts } from './membership.js';
 import { shortHash } from './names.js';
 import { NODE_GROUP_SETS, type NodeGroupSet } from './node-group-set.js';
@@ -77,7 +78,7 @@ export function valueOfMember(set: NodeGroupSet, group: NodeGroup): string | und
 }
 
 function without<T>(record: Record<string, T> | undefined, keys: string[] = []): Record<string, T> {
-  return Object.fromEntries(Object.entries(record ?? {}).filter(([key]) => !keys.includes(key)));
+  return withoutKeys(record, (key) => keys.includes(key));
 }
 
 function selectorFor({ spec }: NodeGroupSet, value: string): NodeGroupSpec['nodeSelector'] {

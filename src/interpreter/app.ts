@@ -6,10 +6,11 @@ import { Counter, Histogram } from 'prom-client';
 import { ApiError, messageOf } from '../kube/errors.js';
 import { parseUntrustedJson, stringifyJson, type JsonLimits } from '../kube/json.js';
 import type { Signals } from '../kube/signals.js';
+import { isTree } from '../kube/tree.js';
 import { bodyReader } from './body.js';
 import { asTime } from './conditions.js';
 import { hookFor } from './interpret.js';
-import { isFields, read, requestSchema, type Clock, type Fields } from './protocol.js';
+import { read, requestSchema, type Clock, type Fields } from './protocol.js';
 import { shorten } from './text.js';
 
 // Real objects nest about 25 deep, in managedFields. A group's status has up to 40 values.
@@ -33,7 +34,7 @@ function sendFailure(to: ServerResponse, code: number, message: string, uid?: st
 }
 
 function textAt(sent: unknown, field: string): string | undefined {
-  const value = isFields(sent) ? sent[field] : undefined;
+  const value = isTree(sent) ? sent[field] : undefined;
   return typeof value === 'string' ? shorten(value) : undefined;
 }
 
@@ -59,7 +60,7 @@ export function createInterpreter({ log, registry }: Signals): RequestListener {
     let sent: unknown;
     try {
       const context = parseUntrustedJson(await readBody(incoming), JSON_LIMITS);
-      sent = isFields(context) ? context.request : undefined;
+      sent = isTree(context) ? context.request : undefined;
       const request = read(requestSchema, sent, 'request');
       const hook = hookFor(request);
       labels = { kind: request.kind.kind, operation: request.operation };

@@ -12,7 +12,7 @@ import {
 import { ApiError, hasCode } from './errors.js';
 import { parseJson, stringifyJson } from './json.js';
 import { pathOf, type Address, type Resource } from './resources.js';
-import type { KubeObject, List, Status } from './types.js';
+import type { KubeObject, List, ObjectMeta, Status } from './types.js';
 
 export type Query = Record<string, string | number | boolean | undefined>;
 
@@ -42,9 +42,7 @@ const SILENCE_MS = 30_000;
 const PAGE_SIZE = 250;
 
 async function readText(response: IncomingMessage): Promise<string> {
-  let text = '';
-  for await (const chunk of response.setEncoding('utf8')) text += chunk as string;
-  return text;
+  return (await response.setEncoding('utf8').toArray()).join('');
 }
 
 async function refusalOf(response: IncomingMessage, { method = 'GET', path }: Call): Promise<ApiError> {
@@ -165,10 +163,11 @@ export class Client {
   }
 
   /** Server-side apply, taking over any field that another manager holds. */
-  apply<T extends KubeObject>(of: Resource<T>, object: T, subresource?: string): Promise<T> {
+  apply<T extends KubeObject>(of: Resource<T>, object: T, signal?: AbortSignal): Promise<T> {
     return this.json({
       method: 'PATCH',
-      path: pathOf(of, { ...object.metadata, subresource }),
+      path: pathOf(of, object.metadata),
+      signal,
       query: { fieldManager: FIELD_MANAGER, force: true },
       headers: { 'content-type': 'application/apply-patch+yaml' },
       body: typed(of, object),
@@ -187,13 +186,26 @@ export class Client {
   }
 
   /** Deletes an object if it is there. Given a uid, it deletes that object and no successor. */
-  async remove(of: Resource<unknown>, address: Named & { uid?: string | undefined }): Promise<void> {
-    const body = { preconditions: { uid: address.uid }, propagationPolicy: 'Background' };
-    await orAbsent(this.text({ method: 'DELETE', path: pathOf(of, address), body }));
+  remove(of: Resource<unknown>, address: Named & { uid?: string | undefined }): Promise<void> {
+    return this.#remove(pathOf(of, address), { uid: address.uid });
+  }
+
+  /** Like remove, but fails with 409 if the object has changed since it was read. */
+  removeUnchanged(of: Resource<unknown>, metadata: ObjectMeta): Promise<void> {
+    return this.#remove(pathOf(of, metadata), {
+      uid: metadata.uid,
+      resourceVersion: metadata.resourceVersion,
+    });
   }
 
   close(): void {
     this.#current?.transport.agent.destroy();
+  }
+
+  async #remove(path: string, preconditions: object): Promise<void> {
+    await orAbsent(
+      this.text({ method: 'DELETE', path, body: { preconditions, propagationPolicy: 'Background' } }),
+    );
   }
 
   #transportTo(endpoint: Endpoint): Transport {

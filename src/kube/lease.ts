@@ -6,7 +6,7 @@ import { resource } from './resources.js';
 import type { Stored } from './types.js';
 import { pause } from './waiting.js';
 
-type Lease = Stored<V1Lease>;
+export type Lease = Stored<V1Lease>;
 export const LEASES = resource<Lease>('coordination.k8s.io/v1', 'Lease', 'leases');
 
 /** The holder of a Lease whose installation is being removed. */

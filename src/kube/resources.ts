@@ -44,7 +44,14 @@ export function pathOf(of: Resource<unknown>, { namespace, name, subresource }: 
   return joinPath(segments.filter((segment) => segment !== undefined));
 }
 
+// The sinks of a watch each keep an object's key, and ask for it in turn. So one string does for all.
+let lastKey = { namespace: '', name: '', key: '' };
+
 /** `namespace/name`, or the bare name of a cluster-scoped object. */
 export function keyOf({ namespace, name }: { namespace?: string | undefined; name: string }): string {
-  return namespace ? `${namespace}/${name}` : name;
+  if (!namespace) return name;
+  // Unlike a template, join gives a flat string, which holds on to neither part.
+  if (name !== lastKey.name || namespace !== lastKey.namespace)
+    lastKey = { namespace, name, key: [namespace, name].join('/') };
+  return lastKey.key;
 }

@@ -28,6 +28,17 @@ export async function persist(
   }
 }
 
+/** Gives the work a signal that aborts after `ms`. Unlike AbortSignal.timeout, it leaves no timer behind. */
+export async function withinMs<T>(ms: number, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  const timeout = new AbortController();
+  const timer = globalThis.setTimeout(() => timeout.abort(), ms);
+  try {
+    return await work(timeout.signal);
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
 /** Settles when the signal aborts, at once if it already has. */
 export async function aborted(signal: AbortSignal): Promise<void> {
   if (!signal.aborted) await once(signal, 'abort');

@@ -14,6 +14,9 @@ export const CLUSTER_ROLE_BINDINGS = resource(RBAC, 'ClusterRoleBinding', 'clust
 export const ROLES = resource(RBAC, 'Role', 'roles');
 export const ROLE_BINDINGS = resource(RBAC, 'RoleBinding', 'rolebindings');
 
+/** Every namespace has this label, with its name. */
+export const NAME_LABEL = 'kubernetes.io/metadata.name';
+
 /** Whether amounts of a node's resource are bytes, and so are written as Ki, Mi and Gi. */
 export function isBytes(name: string): boolean {
   return name === 'memory' || name === 'ephemeral-storage' || name.startsWith('hugepages-');

@@ -35,6 +35,15 @@ const stateOf = (host: HostIndex) => ({
   ),
 });
 
+test('a pending pod with a 64-bit number in its spec takes its room', (t) => {
+  const { host, tell } = indexWithEvents();
+  const inGroup = { 'group.edgegroups.dev/g': 'true' };
+  const tolerations = [{ operator: 'Exists', effect: 'NoExecute', tolerationSeconds: 2n ** 63n - 1n }];
+  tell('ADDED', node('n', inGroup, { cpu: '2' }));
+  tell('ADDED', pod('waiting', { ...wanting('1'), nodeSelector: inGroup, tolerations }));
+  t.is(stateOf(host).answers[0], 3);
+});
+
 const anyNode = fc
   .tuple(
     fc.nat(3),

@@ -8,8 +8,8 @@ import { freshPin, pinned } from '../../src/gateway/view/pinning.js';
 import { podSpecPaths } from '../../src/gateway/view/pod-specs.js';
 import { towardsHost, withReferences } from '../../src/gateway/view/references.js';
 import { rulingOn, sightsOf } from '../../src/gateway/view/sharing.js';
-import { valueAt, withMetadata } from '../../src/gateway/view/tree.js';
 import { CLUSTER_ROLE_BINDINGS, type Scope, type View } from '../../src/gateway/view/view.js';
+import { valueAt, withMetadata } from '../../src/kube/tree.js';
 
 const SEEDED = { seed: 5, numRuns: 300 };
 const LONG = 'n'.repeat(63);
@@ -185,6 +185,21 @@ test('groups that want anything of one shared object come to rest', (t) => {
     },
   );
   fc.assert(comesToRest, SEEDED);
+});
+
+// After 1.18, Karmada sends a Work again whenever its copy changes in a way that it did not write.
+test("one group's claim changes nothing that another group sees", (t) => {
+  const wish = { generation: 1, content: 'x', site: 'p' };
+  const steps = fc.array(fc.tuple(fc.constantFrom('b', 'c', 'constructor'), fc.boolean()), { minLength: 1 });
+  const isUnseen = fc.property(steps, (changes) => {
+    let stored = sync(undefined, 'a', wish);
+    const seen = sightsOf(stored, SHARED)('a');
+    for (const [group, claims] of changes) {
+      stored = claims ? sync(stored, group, wish) : withoutClaim(stored, group);
+      t.deepEqual(sightsOf(stored, SHARED)('a'), seen);
+    }
+  });
+  fc.assert(isUnseen, SEEDED);
 });
 
 test("1,000 claims fit in an object's annotations, and one can be dropped", (t) => {

@@ -206,6 +206,43 @@ test.serial("watches of one namespace and of Tables show only the group's object
   [fromHost, fromMemory, rows].forEach((it) => it.close());
 });
 
+test.serial(
+  "other groups' claims reach a watcher as a few new versions, in order and up to the last",
+  async (t) => {
+    const classes = '/apis/storage.k8s.io/v1/storageclasses';
+    const storage = (name: string, labels = {}) => ({
+      metadata: { name, labels },
+      provisioner: 'example.dev/disk',
+    });
+    await post(beijing, classes, storage('fast'));
+    const watch = await openWatch(beijing, classes, { resourceVersion: await versionOf(beijing, classes) });
+    const claimAndDrop = async () => {
+      await post(hangzhou, classes, storage('fast', { 'karmada.io/managed': 'true' }));
+      await remove(hangzhou, `${classes}/fast`);
+    };
+    const lastTold = () => watch.events.at(-1)?.object.metadata.resourceVersion;
+    await drive(20, 1, claimAndDrop);
+    await settlesTo(t, lastTold, await versionOf(lab.host, `${classes}/fast`));
+    t.true(watch.events.length < 20);
+
+    await claimAndDrop();
+    await post(beijing, classes, storage('slow'));
+    await lab.host.kubectl('label', 'storageclass', 'fast', 'tier=gold');
+    await settlesTo(t, () => watch.events.at(-1).object.metadata.labels, { tier: 'gold' });
+    t.deepEqual(watch.summary().slice(-3), ['MODIFIED fast', 'ADDED slow', 'MODIFIED fast']);
+    watch.close();
+  },
+);
+
+test.serial('a list is never older than the version that it asks for', async (t) => {
+  const version = Number(await versionOf(beijing, MAPS));
+  for (const path of [MAPS, mapsIn('shop')]) {
+    t.true(Number(await versionOf(beijing, `${path}?resourceVersion=${version}`)) >= version);
+    const { code, status } = await beijing.read(`${path}?resourceVersion=${version + 1e6}`).catch((it) => it);
+    t.deepEqual([code, status.details.causes[0].reason], [504, 'ResourceVersionTooLarge']);
+  }
+});
+
 test.serial('a client that does not read is dropped, and the others go on', async (t) => {
   const resourceVersion = await versionOf(beijing, MAPS);
   const stalled = await beijing.client.open({

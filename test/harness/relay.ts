@@ -23,6 +23,12 @@ export class Relay {
     for (const pair of this.#pairs) pair.forEach((socket) => socket.unpipe().resume());
   }
 
+  /** Like `silence`, but a caller that speaks again is cut off and dials anew. So only streams stay silent. */
+  silenceStreams() {
+    this.silence();
+    for (const [near] of this.#pairs) near.once('data', () => near.resetAndDestroy());
+  }
+
   #connect(near: Socket, targets: { host: string; port: number }[]) {
     if (targets.length === 0) return near.resetAndDestroy();
     const far = connect({ ...targets[this.#turn++ % targets.length], noDelay: true });

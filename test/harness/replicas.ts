@@ -10,6 +10,7 @@ export class Replicas {
   /** Where callers reach them, with a Service's `ports` and `groupUrl`. */
   front: Service;
   certDir: string;
+  gatewayRelay: Relay;
   readonly #ready = new Set<Service>();
   #terminating: Service;
 
@@ -18,11 +19,13 @@ export class Replicas {
     replicas.certDir = await lab.sandbox.newCertDir('replicas');
     const flags = { 'cert-dir': replicas.certDir };
     const ports = await freePorts();
-    for (const port of [ports.webhook, ports.estimator, ports.gateway]) {
-      await Relay.start(lab.sandbox, port, () =>
+    const relayOf = (port: number) =>
+      Relay.start(lab.sandbox, port, () =>
         [...replicas.#ready].map(({ address }) => ({ host: address, port })),
       );
-    }
+    await relayOf(ports.webhook);
+    await relayOf(ports.estimator);
+    replicas.gatewayRelay = await relayOf(ports.gateway);
     const stop = new AbortController();
     lab.sandbox.onStop(() => stop.abort());
     void replicas.#followReadiness(stop.signal);

@@ -1,16 +1,17 @@
 // Two replicas on real Karmada. Each fault strikes while workloads are created, scaled and deleted.
 import test from 'ava';
 import { seeded } from '../../bench/measure.js';
-import { resource } from '../../src/kube/resources.js';
+import { WORKS } from '../../src/groups/works.js';
+import { LEASES } from '../../src/kube/lease.js';
 import { pause } from '../../src/kube/waiting.js';
+import { DEPLOYMENTS } from '../../src/kube/well-known.js';
 import { Faults } from '../faults/faults.js';
-import { settlesTo } from '../harness/eventually.js';
+import { eventually, settlesTo } from '../harness/eventually.js';
 import { Lab } from '../harness/lab.js';
 import { BY_FREE_ROOM, deployment, namespace, policyFor } from '../harness/manifests.js';
 import { playKubelets } from '../harness/nodes.js';
 import { addSites, podsOn, podUids, runningBySite, untilSchedulable } from './sites.js';
 
-const DEPLOYMENTS = resource('apps/v1', 'Deployment', 'deployments');
 const GROUPS = ['beijing', 'hangzhou'];
 const random = seeded(8);
 let lab: Lab;
@@ -45,10 +46,6 @@ async function changeSomething() {
   const name = `app-${app}-${lives[app]}`;
   const replicas = Math.floor(random() * 8);
   const { client } = lab.karmada;
-  // Karmada sends no DELETE for a copy that its watch has yet to show it, on any member. So each change
-  // waits until it has seen the last one of that Deployment.
-  const known = await client.find(DEPLOYMENTS, { namespace: 'shop', name });
-  if (known && known.status.observedGeneration !== known.metadata.generation) return;
   if (replicas > 5) await client.remove(DEPLOYMENTS, { namespace: 'shop', name }).then(() => lives[app]++);
   else await client.apply(DEPLOYMENTS, deployment('shop', name, { replicas: replicas + 1 }));
 }
@@ -78,6 +75,53 @@ async function disagreements() {
   });
 }
 
+const receipts = () =>
+  lab.karmada.client.list(LEASES, { namespace: 'karmada-system', labelSelector: 'edgegroups.dev/group' });
+const orphansRemoved = async () =>
+  (await lab.karmada.read('/api/v1/namespaces/default/events?fieldSelector=reason=OrphanRemoved')).items;
+
+/** Sends a Deployment to beijing while Karmada's watch is silent, and returns once its copy is there. */
+async function sendUnseen(name: string, policy = {}) {
+  const app = deployment('shop', name);
+  await lab.karmada.apply(policyFor(app, ['beijing'], undefined, policy));
+  faults.replicas.gatewayRelay.silenceStreams();
+  await lab.karmada.client.create(DEPLOYMENTS, app);
+  await eventually('its copy', () => lab.host.client.find(DEPLOYMENTS, { namespace: 'beijing--shop', name }));
+  return app;
+}
+
+test('a copy whose Work goes before Karmada has seen it is removed, with no replica there to witness that', async (t) => {
+  // Karmada renews its watch every 32 s, and then deletes the copy itself.
+  let attempt = 0;
+  const { message } = await eventually(
+    'a copy that Karmada leaves behind',
+    async () => {
+      const { metadata } = await sendUnseen(`brief-${attempt++}`);
+      for (const { daemon } of faults.replicas.all) await daemon.stop('SIGKILL');
+      await lab.karmada.client.remove(DEPLOYMENTS, metadata);
+      await pause(3000);
+      await Promise.all(faults.replicas.all.map((replica) => replica.restart()));
+      await settlesTo(t, disagreements, []);
+      return (await orphansRemoved())[0];
+    },
+    300,
+  );
+  t.regex(message, /^removed Deployment beijing--shop\/brief-\d+, whose Work went/);
+});
+
+test('a copy that its policy preserves stays, seen or not', async (t) => {
+  const { metadata } = await sendUnseen('preserved', { preserveResourcesOnDeletion: true });
+  const address = { namespace: 'beijing--shop', name: metadata.name };
+  const { uid } = (await lab.host.client.get(DEPLOYMENTS, address)).metadata;
+  await lab.karmada.client.remove(DEPLOYMENTS, metadata);
+  await eventually('its Work to go', async () =>
+    (await lab.karmada.client.list(WORKS)).every((work) => !work.metadata.name.startsWith('preserved')),
+  );
+  await settlesTo(t, receipts, []);
+  t.is((await lab.host.client.get(DEPLOYMENTS, address)).metadata.uid, uid);
+  await lab.host.client.remove(DEPLOYMENTS, address);
+});
+
 for (const [fault, strike] of Object.entries({
   'the leader is killed': () => faults.killLeader(),
   'both replicas restart in turn': () => faults.restartInTurn(),
@@ -85,7 +129,8 @@ for (const [fault, strike] of Object.entries({
   'the host’s API server restarts': () => faults.restartHost(),
   'Karmada’s API server restarts': () => faults.restartKarmada(),
   'etcd is compacted': () => faults.compactEtcd(),
-  'the watches go silent': () => faults.silenceWatches(),
+  'the watches of the host go silent': () => faults.silenceWatches(),
+  'Karmada’s watches of the groups go silent': () => faults.replicas.gatewayRelay.silenceStreams(),
   'the certificate rotates': () => faults.rotateCertificate(),
   'the host’s token rotates': () => faults.rotateToken(GROUPS),
 })) {

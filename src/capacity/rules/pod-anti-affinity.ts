@@ -1,5 +1,6 @@
+import type { Cohort } from '../cohort.js';
 import type { Fit } from '../fit.js';
-import { domainsOf, type Cohort } from '../neighbours.js';
+import { domainsOf } from '../neighbours.js';
 import type { Rule } from '../rule.js';
 import { requiredAntiAffinity } from '../terms.js';
 

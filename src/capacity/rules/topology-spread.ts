@@ -32,11 +32,11 @@ function countIn(
   for (let i = 0; i < ids.length; i++) if (counted.room[i] !== 0) counts[ids[i] ?? 0] = 0;
   const requirements = requirementsOfTerm(constraint, replica.labels);
   const cohorts = requirements?.length ? host.neighbours.meeting(replica.namespace, requirements) : [];
-  for (const { nodes } of cohorts.filter((it) => !it.traits.isTerminating)) {
-    for (const [node, count] of nodes) {
+  for (const cohort of cohorts.filter((it) => !it.traits.isTerminating)) {
+    cohort.forEachNode((count, node) => {
       const i = set.indexOf(node);
       if (counted.room[i]) counts[ids[i] ?? 0] = (counts[ids[i] ?? 0] ?? 0) + count;
-    }
+    });
   }
   return counts;
 }

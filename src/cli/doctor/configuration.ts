@@ -1,10 +1,11 @@
 // Faults that show in Karmada's objects alone.
 import { isOurHookConfiguration, type HookConfiguration } from '../../controller/install.js';
+import { firstFew } from '../../groups/conditions.js';
 import { GROUP_LABEL, HOST_LABEL } from '../../groups/names.js';
 import { labelOf } from '../../kube/selectors.js';
 import type { Cluster } from '../../kube/types.js';
 import { CALLS_LAG_MS, CALLS_LEASE } from '../estimator-calls.js';
-import { someOf, type Fault, type Installation } from './installation.js';
+import type { Fault, Installation } from './installation.js';
 
 interface Hook {
   operation: string;
@@ -76,7 +77,7 @@ export function precedenceFaults({ hooks, customizations }: Installation): Fault
   if (!ours) return [];
   const ourHooks = hooksOf(ours);
   const outranks = (rival: string, taken: Hook[], cure: string): Fault[] => {
-    const names = someOf(taken.map(({ kind, operation }) => `${kind} ${operation}`));
+    const names = firstFew(taken.map(({ kind, operation }) => `${kind} ${operation}`));
     return taken.length > 0 ? [{ cause: `${rival} outranks our hooks for ${names}`, cure }] : [];
   };
   const byLua = customizations.flatMap(({ metadata, spec: { target, customizations: scripts } }) =>
@@ -116,7 +117,7 @@ export function schedulerFaults({ clusters, bindings, renewals }: Installation):
   if (unasked.length === 0) return [];
   return [
     {
-      cause: `karmada-scheduler placed ${someOf(unasked.map(nameOf))} without calling the estimator`,
+      cause: `karmada-scheduler placed ${firstFew(unasked.map(nameOf))} without calling the estimator`,
       cure: 'run it with --enable-scheduler-estimator (Helm: scheduler.enableSchedulerEstimator), and a client certificate signed by our ca.crt',
     },
   ];

@@ -60,8 +60,3 @@ export async function readInstallation(karmada: Client, namespace: string): Prom
     clusterBindings: await karmada.list(CLUSTER_BINDINGS),
   };
 }
-
-/** A few names of what may be a thousand. */
-export function someOf(names: readonly string[]): string {
-  return names.length > 4 ? `${names.slice(0, 3).join(', ')} and ${names.length - 3} more` : names.join(', ');
-}

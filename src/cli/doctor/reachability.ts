@@ -4,15 +4,17 @@ import { isIP } from 'node:net';
 import { connect } from 'node:tls';
 import _ from 'lodash';
 import { isOurHookConfiguration, membersOutOfReach } from '../../controller/install.js';
+import { firstFew } from '../../groups/conditions.js';
 import { Client } from '../../kube/client.js';
 import type { Endpoint } from '../../kube/endpoint.js';
 import { messageOf } from '../../kube/errors.js';
 import { SECRETS } from '../../kube/resources.js';
 import type { Cluster, Service } from '../../kube/types.js';
+import { mapInBatches } from '../batches.js';
 import { endpointOf } from '../fleet.js';
 import { callHook } from '../hook-client.js';
 import { isGroup } from './configuration.js';
-import { someOf, type Fault, type Installation } from './installation.js';
+import type { Fault, Installation } from './installation.js';
 
 export interface EstimatorNaming {
   namespace: string;
@@ -25,7 +27,6 @@ interface Target {
 }
 
 const PATIENCE_MS = 5000;
-const AT_ONCE = 32;
 const EXPIRY_WARNING_DAYS = 14;
 const STOCK_ESTIMATOR_PORT = 10_352;
 const CHECK_THE_PATH =
@@ -95,12 +96,6 @@ async function failureOf(
   return failure;
 }
 
-async function mapInBatches<T, R>(items: T[], work: (item: T) => Promise<R>): Promise<R[]> {
-  const results: R[] = [];
-  for (const batch of _.chunk(items, AT_ONCE)) results.push(...(await Promise.all(batch.map(work))));
-  return results;
-}
-
 function ourWebhooks({ hooks }: Installation): { url: string; ca: string }[] {
   const configs = hooks
     .filter(isOurHookConfiguration)
@@ -143,7 +138,7 @@ export function pullMemberFaults(installation: Installation): Fault[] {
     const members = membersOutOfReach(host, installation.clusters);
     if (members.length === 0) return [];
     return {
-      cause: `the Pull members ${someOf(members)} cannot reach ${host}, so Retain, status and health are left to Karmada's built-ins`,
+      cause: `the Pull members ${firstFew(members)} cannot reach ${host}, so Retain, status and health are left to Karmada's built-ins`,
       cure: 'expose the Service, and set --advertise-host to a name that they can reach',
     };
   });
@@ -176,7 +171,7 @@ export async function gatewayFaults({ clusters }: Installation, karmada: Client)
     const [first] = failures.flat();
     if (!first) continue;
     faults.push({
-      cause: `the gateway cannot serve ${someOf(failures.flat().map(({ name }) => name))}: ${first.failure}`,
+      cause: `the gateway cannot serve ${firstFew(failures.flat().map(({ name }) => name))}: ${first.failure}`,
       cure: "check that the host's API server is up, and that Karmada's token for it is valid",
     });
   }
@@ -216,7 +211,7 @@ export async function estimatorFaults(installation: Installation, naming: Estima
   });
   if (without.flat().length > 0) {
     faults.push({
-      cause: `no estimator answers for ${someOf(without.flat())}, so karmada-scheduler drops all estimates for a workload that may go there`,
+      cause: `no estimator answers for ${firstFew(without.flat())}, so karmada-scheduler drops all estimates for a workload that may go there`,
       cure: 'run serve with --estimate-all-clusters, or deploy karmada-scheduler-estimator for each',
     });
   }

@@ -1,6 +1,7 @@
 import { createReadStream } from 'node:fs';
 import yaml from 'js-yaml';
 import { messageOf } from '../../kube/errors.js';
+import { isTree } from '../../kube/tree.js';
 import { JsonSplitter, YamlSplitter, type Piece, type Splitter } from './splitters.js';
 
 export type Document = Record<string, unknown>;
@@ -9,10 +10,6 @@ export type Document = Record<string, unknown>;
 const SCHEMA = yaml.CORE_SCHEMA.extend({
   implicit: [(yaml as unknown as { types: { merge: yaml.Type } }).types.merge],
 });
-
-function isDocument(value: unknown): value is Document {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
 
 /** Turns pieces into objects, and opens Lists. */
 class Reader {
@@ -32,11 +29,11 @@ class Reader {
 
   #open(value: unknown, piece: Piece): void {
     if (value === null || value === undefined) return;
-    if (Array.isArray(value) && value.every(isDocument)) {
+    if (Array.isArray(value) && value.every(isTree)) {
       value.forEach((item) => this.#open(item, piece));
       return;
     }
-    if (!isDocument(value)) throw new Error(`the document at line ${piece.line} is not a Kubernetes object`);
+    if (!isTree(value)) throw new Error(`the document at line ${piece.line} is not a Kubernetes object`);
     const { kind, apiVersion, items } = value;
     if (typeof kind !== 'string') return void this.#kindless.push(value);
     if (!kind.endsWith('List') || !('items' in value)) {

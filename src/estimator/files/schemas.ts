@@ -1,6 +1,6 @@
 // The fields of saved objects that placement reads. An API server has checked a live object; a file is checked here.
 import { z } from 'zod';
-import { WORKLOAD_KINDS } from '../../capacity/templates.js';
+import { TEMPLATE_KINDS } from '../../capacity/templates.js';
 import { parseObject } from '../../groups/parse-object.js';
 import { messageOf } from '../../kube/errors.js';
 import { parseAmount } from '../../kube/quantity.js';
@@ -138,7 +138,7 @@ function object(shape: z.ZodRawShape, ownMetadata: z.ZodType = metadata): z.ZodT
 }
 
 const SCHEMAS = new Map<string, z.ZodType>([
-  ...[...WORKLOAD_KINDS.values()].map(
+  ...[...TEMPLATE_KINDS.values()].map(
     ({ resource, path }) => [`${resource.apiVersion} ${resource.kind}`, workload(path)] as const,
   ),
   ...Object.entries({

@@ -1,5 +1,4 @@
 import type { Place, Template } from '../../capacity/admission.js';
-import { ensure } from '../../capacity/collections.js';
 import { HostIndex, WHOLE_HOST } from '../../capacity/host-index.js';
 import { templateOf } from '../../capacity/templates.js';
 import { Membership } from '../../groups/membership.js';
@@ -7,9 +6,11 @@ import { groupsInLabels, nodeLabelOf } from '../../groups/names.js';
 import { NODE_GROUP_SETS, parseNodeGroupSet, type NodeGroupSet } from '../../groups/node-group-set.js';
 import { NODE_GROUPS, parseNodeGroup, type NodeGroup } from '../../groups/node-group.js';
 import { memberFor, valuesAmong } from '../../groups/set-members.js';
+import { ensure } from '../../kube/collections.js';
 import type { Resource } from '../../kube/resources.js';
 import type { Sink, Source, Subscription } from '../../kube/source.js';
 import type { KubeObject, Node, Pod } from '../../kube/types.js';
+import { NAME_LABEL } from '../../kube/well-known.js';
 import type { World } from '../server.js';
 import { formatObject } from '../wire.js';
 import { nameOfFile, readDocuments, type Document } from './documents.js';
@@ -106,8 +107,7 @@ export async function loadSnapshot(file: string): Promise<Snapshot> {
     if (!object) return;
     const { kind = '', metadata } = object;
     metadata.namespace = CLUSTER_SCOPED.has(kind) ? undefined : (metadata.namespace ?? 'default');
-    if (kind === 'Namespace')
-      metadata.labels = { ...metadata.labels, 'kubernetes.io/metadata.name': metadata.name };
+    if (kind === 'Namespace') metadata.labels = { ...metadata.labels, [NAME_LABEL]: metadata.name };
     if (kind === 'Node') return void nodes.set(metadata.name, object);
     replay.tell(object);
     // What has an owner or a node was made on the host, and is not a workload in Karmada.

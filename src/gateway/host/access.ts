@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
+import { valueAt } from '../../kube/tree.js';
 import { Refusal } from '../refusals.js';
-import { valueAt } from '../view/tree.js';
 import { jsonPayload } from '../wire/bodies.js';
 import { BriefCache } from './brief-cache.js';
 import { objectIn, type Answer, type Caller } from './caller.js';

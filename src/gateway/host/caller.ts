@@ -2,10 +2,10 @@ import type { ClientRequest, IncomingMessage, OutgoingHttpHeaders } from 'node:h
 import { request as httpsRequest } from 'node:https';
 import { dropIdleConnections, type Transport } from '../../kube/endpoint.js';
 import { parseJson } from '../../kube/json.js';
+import type { ApiObject } from '../../kube/tree.js';
 import type { Status } from '../../kube/types.js';
 import type { Deadline } from '../deadline.js';
 import { failure, HostRefusal, Refusal } from '../refusals.js';
-import type { ApiObject } from '../view/tree.js';
 import { JSON_TYPE, type Payload } from '../wire/bodies.js';
 
 /** The headers that say who calls. */

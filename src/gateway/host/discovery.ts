@@ -1,19 +1,11 @@
-import { orAbsent, type Client } from '../../kube/client.js';
-import { apiVersionSegments, joinPath, resource } from '../../kube/resources.js';
+import type { Client } from '../../kube/client.js';
+import { resourcesIn, type ApiResource } from '../../kube/discovery.js';
+import * as wellKnown from '../../kube/well-known.js';
 import { noSuchPath } from '../refusals.js';
 import { isBuiltInRole } from '../view/objects.js';
 import { BUILT_IN_LABEL, CLUSTER_ROLES } from '../view/view.js';
 import type { Target } from '../wire/call.js';
 import { BriefCache } from './brief-cache.js';
-
-export interface ApiResource {
-  name: string;
-  kind: string;
-  namespaced: boolean;
-  verbs: string[];
-}
-
-const ROLES = resource('rbac.authorization.k8s.io/v1', 'ClusterRole', 'clusterroles');
 
 /** What a host serves, as far as translation depends on it. */
 export class Discovery {
@@ -24,7 +16,7 @@ export class Discovery {
 
   async resourceOf({ apiVersion, plural }: Target): Promise<ApiResource> {
     const find = async (): Promise<ApiResource | undefined> =>
-      (await this.#versions.get(apiVersion, () => this.#read(apiVersion))).find(
+      (await this.#versions.get(apiVersion, () => resourcesIn(this.client, apiVersion))).find(
         ({ name }) => name === plural,
       );
     const known = await find();
@@ -38,14 +30,9 @@ export class Discovery {
 
   builtInRoles(): Promise<ReadonlySet<string>> {
     return this.#roles.get('', async () => {
-      const roles = await this.client.list(ROLES, { labelSelector: BUILT_IN_LABEL });
+      const roles = await this.client.list(wellKnown.CLUSTER_ROLES, { labelSelector: BUILT_IN_LABEL });
       const builtIn = roles.filter(({ metadata }) => isBuiltInRole(CLUSTER_ROLES, metadata));
       return new Set(builtIn.map(({ metadata }) => metadata.name));
     });
-  }
-
-  async #read(apiVersion: string): Promise<ApiResource[]> {
-    const path = joinPath(apiVersionSegments(apiVersion));
-    return (await orAbsent(this.client.json<{ resources?: ApiResource[] }>({ path })))?.resources ?? [];
   }
 }

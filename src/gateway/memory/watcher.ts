@@ -1,9 +1,9 @@
 import type { Writable } from 'node:stream';
 import { parseJson, stringifyJson } from '../../kube/json.js';
 import type { Resource } from '../../kube/resources.js';
+import { withMetadata, type ApiObject } from '../../kube/tree.js';
 import { failure } from '../refusals.js';
 import type { Selection } from '../view/selection.js';
-import { withMetadata, type ApiObject } from '../view/tree.js';
 import { EVERYONE, isSelected, type Chunks, type Item, type Sight } from './items.js';
 import type { Change } from './shelves.js';
 
@@ -16,11 +16,15 @@ const [ADDED, MODIFIED, DELETED, BOOKMARK, ERROR] = [
   opening('ERROR'),
 ];
 const CLOSING = Buffer.from('}\n');
-const BYTES_PER_WRITE = 128 * 2 ** 10;
+// For as long as it is open, a TLS connection keeps buffers as large as its largest write.
+export const BYTES_PER_WRITE = 48 * 2 ** 10;
 // Beyond what it was owed at the start. A client that is dropped resumes from the last event that it read.
 const MAX_BACKLOG_BYTES = 8 * 2 ** 20;
 // For a client to read the rest, once its watch has ended.
 const LINGER_MS = 10_000;
+
+// Each group's claim gives a shared object a new version. Told one by one, n claims would cost n² events.
+const HOLD_REPEATS_MS = 5000;
 
 export interface WatcherOptions {
   group: string;
@@ -47,6 +51,9 @@ export class Watcher {
   #isFlushing = false;
   #isEnding = false;
   #isExpired = false;
+  /** For each object, the latest change in which only its version is new. Oldest first. */
+  readonly #repeats = new Map<string, Change>();
+  #repeatTimer: NodeJS.Timeout | undefined;
 
   constructor(
     private readonly output: Writable,
@@ -69,15 +76,18 @@ export class Watcher {
   tell(change: Change): void {
     // A client that comes from a replica that was ahead has seen these.
     if (change.version <= this.version) return;
-    const [before, after] = [this.#sightOf(change.before), this.#sightOf(change.after)];
-    if (before && (change.isDeletion || !after))
-      this.#send(DELETED, after?.chunks ?? farewellOf(change, before));
-    else if (after && !change.isDeletion) this.#send(before ? MODIFIED : ADDED, after.chunks);
-    else return;
-    this.version = change.version;
+    if (change.isDeletion || !change.after?.repeats?.(change.before, this.group)) {
+      this.#tellRepeats();
+      this.#tellNow(change);
+      return;
+    }
+    this.#repeats.delete(change.after.key);
+    this.#repeats.set(change.after.key, change);
+    this.#repeatTimer ??= setTimeout(() => this.#tellRepeats(), HOLD_REPEATS_MS).unref();
   }
 
   bookmark(version: number): void {
+    this.#tellRepeats();
     // A bookmark would carry an expired client past the events that it has missed.
     if (this.#isExpired || !this.options.wantsBookmarks || version <= this.version) return;
     this.version = version;
@@ -93,12 +103,31 @@ export class Watcher {
 
   end(): void {
     if (this.#isEnding) return;
+    this.#tellRepeats();
     if (this.#isExpired)
       this.#send(ERROR, jsonChunks(failure(410, `too old resource version: ${this.version}`)));
     this.#isEnding = true;
     const timer = setTimeout(() => this.output.destroy(), LINGER_MS).unref();
     this.output.once('close', () => clearTimeout(timer));
     this.#flushSoon();
+  }
+
+  /** Comes before anything later is sent, so that versions keep their order. */
+  #tellRepeats(): void {
+    if (this.#repeats.size === 0) return;
+    clearTimeout(this.#repeatTimer);
+    this.#repeatTimer = undefined;
+    for (const change of this.#repeats.values()) this.#tellNow(change);
+    this.#repeats.clear();
+  }
+
+  #tellNow(change: Change): void {
+    const [before, after] = [this.#sightOf(change.before), this.#sightOf(change.after)];
+    if (before && (change.isDeletion || !after))
+      this.#send(DELETED, after?.chunks ?? farewellOf(change, before));
+    else if (after && !change.isDeletion) this.#send(before ? MODIFIED : ADDED, after.chunks);
+    else return;
+    this.version = change.version;
   }
 
   #sightOf(item: Item | undefined): Sight | undefined {

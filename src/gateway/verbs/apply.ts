@@ -1,6 +1,7 @@
 // Server-side apply.
 import uniqBy from 'lodash/uniqBy.js';
 import { hasCode } from '../../kube/errors.js';
+import { isTree, valueAt, withMetadata, type ApiObject, type Metadata } from '../../kube/tree.js';
 import type { Exchange } from '../exchange.js';
 import { objectIn, type Answer } from '../host/caller.js';
 import { Refusal } from '../refusals.js';
@@ -8,7 +9,6 @@ import { areOnlyPins, completedIntent, withoutOthersFields, type Before } from '
 import { checkSameGroups, withHostIdentity } from '../view/objects.js';
 import { isSelectedAt } from '../view/pinning.js';
 import { pinnedPathsIn, PLAIN_RESOURCES, podSpecPaths, pointerOf } from '../view/pod-specs.js';
-import { isTree, valueAt, withMetadata, type ApiObject, type Metadata } from '../view/tree.js';
 import { LAST_APPLIED } from '../view/view.js';
 import type { Body, Payload } from '../wire/bodies.js';
 import { asDryRun, withParameter } from '../wire/query.js';

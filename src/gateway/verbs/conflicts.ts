@@ -2,12 +2,12 @@
 import { isDeepStrictEqual } from 'node:util';
 import { hasCode } from '../../kube/errors.js';
 import { nameSelector } from '../../kube/selector-text.js';
+import { withMetadata, type ApiObject, type Metadata } from '../../kube/tree.js';
 import type { List } from '../../kube/types.js';
 import { backoffMs, pause } from '../../kube/waiting.js';
 import type { Exchange } from '../exchange.js';
 import { HostRefusal, modifiedSince } from '../refusals.js';
 import { toGroup } from '../view/objects.js';
-import { withMetadata, type ApiObject, type Metadata } from '../view/tree.js';
 
 const ATTEMPTS = 8;
 

@@ -1,7 +1,7 @@
+import type { ApiObject } from '../../kube/tree.js';
 import type { Exchange } from '../exchange.js';
 import { objectIn } from '../host/caller.js';
 import { askForRowObjects, rowToGroup, type Row } from '../view/tables.js';
-import type { ApiObject } from '../view/tree.js';
 
 export async function get(exchange: Exchange): Promise<void> {
   const { view, visit } = exchange;

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { hostNamespaceOf } from '../../groups/names.js';
 import { stringifyJson } from '../../kube/json.js';
 import { meetsAll } from '../../kube/selectors.js';
+import { isTree, type ApiObject, type Tree } from '../../kube/tree.js';
 import type { Exchange } from '../exchange.js';
 import { objectIn } from '../host/caller.js';
 import type { Chunks } from '../memory/items.js';
@@ -10,7 +11,6 @@ import { Refusal } from '../refusals.js';
 import { toGroup } from '../view/objects.js';
 import { needsSight, withHostSelection, type Selection } from '../view/selection.js';
 import { askForRowObjects, rowToGroup, type Row } from '../view/tables.js';
-import { isTree, type ApiObject, type Tree } from '../view/tree.js';
 import { hasNamespace, isInGroup } from './presence.js';
 
 // The same from memory and from the host, so that any replica can go on with any list.

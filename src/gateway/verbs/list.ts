@@ -6,7 +6,8 @@ import { messageOf } from '../../kube/errors.js';
 import { sendBytes, type Exchange } from '../exchange.js';
 import type { Feed } from '../memory/feed.js';
 import { isKeptField, isSelected, type Chunks, type Item } from '../memory/items.js';
-import { noSuchPath, unavailable } from '../refusals.js';
+import { BYTES_PER_WRITE } from '../memory/watcher.js';
+import { fromTheFuture, noSuchPath, unavailable } from '../refusals.js';
 import { selectedName, selectionOf, type Selection } from '../view/selection.js';
 import { JSON_TYPE } from '../wire/bodies.js';
 import { numberIn } from '../wire/query.js';
@@ -16,7 +17,6 @@ const FIRST_LIST_MS = 10_000;
 // Memory that is further behind than this leaves the list to the host.
 const CATCH_UP_MS = 25;
 const ITEMS_PER_TURN = 10_000;
-const BYTES_PER_WRITE = 2 ** 20;
 const [COMMA, END] = [Buffer.from(','), Buffer.from(']}\n')];
 
 /** The feed that can serve a read, which the host has then authorised; or none, and the host must serve it. */
@@ -85,35 +85,34 @@ export async function pageOf(exchange: Exchange, feed: Feed | undefined, wanted:
   return remembered ?? listFromHost(exchange, wanted);
 }
 
-function* piecesOf({ head, version, entries, next }: Page): Generator<Buffer, undefined> {
+function chunksOf({ head, version, entries, next }: Page): Buffer[] {
   const metadata = { resourceVersion: version || undefined, continue: next && tokenOf(next) };
   const empty = JSON.stringify({ ...head, metadata, [head.kind === 'Table' ? 'rows' : 'items']: [] });
-  let [chunks, size]: [Buffer[], number] = [[Buffer.from(empty.slice(0, -2))], 0];
-  for (const [index, entry] of entries.entries()) {
-    if (index > 0) chunks.push(COMMA);
+  const chunks: Buffer[] = [Buffer.from(empty.slice(0, -2))];
+  for (const entry of entries) {
+    if (chunks.length > 1) chunks.push(COMMA);
     chunks.push(...entry);
-    for (const { length } of entry) size += length;
-    if (size < BYTES_PER_WRITE) continue;
-    yield Buffer.concat(chunks);
-    [chunks, size] = [[], 0];
   }
-  yield Buffer.concat([...chunks, END]);
+  chunks.push(END);
+  return chunks;
+}
+
+function* inWrites(chunks: Buffer[]): Generator<Buffer> {
+  for (let start = 0, end = 0, size = 0; start < chunks.length; [start, size] = [end, 0]) {
+    while (end < chunks.length && size < BYTES_PER_WRITE) size += chunks[end++]?.length ?? 0;
+    yield Buffer.concat(chunks.slice(start, end), size);
+  }
 }
 
 async function sendPage(response: ServerResponse, page: Page): Promise<void> {
-  const pieces = piecesOf(page);
-  const [first = END, second] = [pieces.next().value, pieces.next().value];
-  if (!second) {
-    sendBytes(response, 200, first);
-    return;
-  }
-  await pipeline(
-    async function* () {
-      yield* [first, second];
-      for (const piece of pieces) yield await setImmediate(piece);
-    },
-    response.writeHead(200, { 'content-type': JSON_TYPE }),
-  );
+  const chunks = chunksOf(page);
+  const size = chunks.reduce((sum, { length }) => sum + length, 0);
+  if (size <= BYTES_PER_WRITE) sendBytes(response, 200, Buffer.concat(chunks, size));
+  else
+    await pipeline(
+      inWrites(chunks),
+      response.writeHead(200, { 'content-type': JSON_TYPE, 'content-length': size }),
+    );
 }
 
 export async function list(exchange: Exchange): Promise<void> {
@@ -128,5 +127,8 @@ export async function list(exchange: Exchange): Promise<void> {
   const feed = await feedFor(exchange, selection);
   // As from an API server's cache: a list at any version is not paged.
   if (feed && call.query.get('resourceVersion') === '0') wanted.limit = Infinity;
-  await sendPage(response, await pageOf(exchange, feed, wanted));
+  const asked = Number(call.query.get('resourceVersion'));
+  const page = await pageOf(exchange, feed, wanted);
+  if (page.version && asked > Number(page.version)) throw fromTheFuture(asked, page.version);
+  await sendPage(response, page);
 }

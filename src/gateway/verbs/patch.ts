@@ -1,4 +1,5 @@
 import { hasCode } from '../../kube/errors.js';
+import { valueAt, withMetadata, withTreeAt, type ApiObject, type Tree } from '../../kube/tree.js';
 import type { Exchange } from '../exchange.js';
 import type { Answer } from '../host/caller.js';
 import { Refusal } from '../refusals.js';
@@ -7,7 +8,6 @@ import { checkSameGroups } from '../view/objects.js';
 import { selectedAt } from '../view/pinning.js';
 import { builtInPodSpecPath, podSpecPaths } from '../view/pod-specs.js';
 import { fieldsIn, reachOf, type Reach } from '../view/reach.js';
-import { valueAt, withMetadata, withTreeAt, type ApiObject, type Tree } from '../view/tree.js';
 import {
   APPLY_TYPE,
   asObject,

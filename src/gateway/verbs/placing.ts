@@ -1,6 +1,7 @@
 // Turns the object that a group wants into the host's, and sends it. Create, update and patch all end here.
 import { isDeepStrictEqual } from 'node:util';
 import { keyOf } from '../../kube/resources.js';
+import { changeTree, contentOf, valueAt, withMark, type ApiObject, type Path } from '../../kube/tree.js';
 import type { Exchange } from '../exchange.js';
 import { objectIn, type Answer } from '../host/caller.js';
 import { HostRefusal, Refusal } from '../refusals.js';
@@ -9,7 +10,6 @@ import { withHostIdentity } from '../view/objects.js';
 import { freshPin, isFrozen, keptPin, pinned, TOLERATIONS_ANNOTATION, type Pin } from '../view/pinning.js';
 import { pinnedPathsIn, templateAt } from '../view/pod-specs.js';
 import { towardsHost, withReferences } from '../view/references.js';
-import { changeTree, contentOf, valueAt, withMark, type ApiObject, type Path } from '../view/tree.js';
 import type { View } from '../view/view.js';
 import type { Body } from '../wire/bodies.js';
 import { asDryRun, withParameter } from '../wire/query.js';

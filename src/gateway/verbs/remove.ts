@@ -1,36 +1,33 @@
 // DELETE, of one object or of a collection.
+import { isTerminating } from '../../groups/finalizers.js';
 import { NODE_GROUPS } from '../../groups/node-group.js';
-import { hasCode, messageOf } from '../../kube/errors.js';
+import { hasCode } from '../../kube/errors.js';
 import { parseJson } from '../../kube/json.js';
 import { CLUSTERS, keyOf } from '../../kube/resources.js';
+import { isTree, listOf, type ApiObject, type Metadata, type Tree } from '../../kube/tree.js';
 import type { Exchange } from '../exchange.js';
 import { objectIn, type Answer } from '../host/caller.js';
-import { Refusal, unavailable } from '../refusals.js';
+import { Refusal } from '../refusals.js';
 import { isBuiltInRole } from '../view/objects.js';
 import { selectionOf, withHostSelection } from '../view/selection.js';
-import { isTree, listOf, type ApiObject, type Metadata, type Tree } from '../view/tree.js';
 import { parseBody, readPayload, type Body } from '../wire/bodies.js';
 import { DELETE_OPTIONS } from '../wire/messages.js';
 import { entriesOf, listFromHost, type HostPage } from './host-list.js';
+import { askKarmada } from './karmada.js';
 import { dropClaim } from './shared.js';
 
 const PERMANENT_NAMESPACES = new Set(['default', 'kube-system', 'kube-public']);
-const KARMADA_PATIENCE_MS = 5000;
 
 /** Whether the group is going away and keeps its objects. Our watch of Karmada may not know yet, so this reads. */
-async function isRetaining({ visit: { fleet }, view }: Exchange): Promise<boolean> {
-  const [address, signal] = [{ name: view.group }, AbortSignal.timeout(KARMADA_PATIENCE_MS)];
-  try {
-    const [group, cluster] = await Promise.all([
-      fleet.karmada.get(NODE_GROUPS, address, signal),
-      fleet.karmada.find(CLUSTERS, address, signal),
-    ]);
-    const isTerminating =
-      (group.metadata.deletionTimestamp ?? cluster?.metadata.deletionTimestamp) !== undefined;
-    return isTerminating && group.spec.deletionPolicy !== 'Delete';
-  } catch (error) {
-    throw unavailable(`cannot tell whether the group ${view.group} keeps its objects: ${messageOf(error)}`);
-  }
+async function isRetaining(exchange: Exchange): Promise<boolean> {
+  const { group: name } = exchange.view;
+  const [group, cluster] = await askKarmada(
+    exchange,
+    `cannot tell whether the group ${name} keeps its objects`,
+    (karmada, signal) =>
+      Promise.all([karmada.get(NODE_GROUPS, { name }, signal), karmada.find(CLUSTERS, { name }, signal)]),
+  );
+  return [group, cluster].some(isTerminating) && group.spec.deletionPolicy !== 'Delete';
 }
 
 async function readOptions({ visit }: Exchange): Promise<Body<Tree>> {

@@ -3,6 +3,15 @@ import { isDeepStrictEqual } from 'node:util';
 import differenceBy from 'lodash/differenceBy.js';
 import isMatch from 'lodash/isMatch.js';
 import { claimsOf, withoutClaim } from '../../groups/claims.js';
+import {
+  changeTree,
+  contentOf,
+  listOf,
+  valueAt,
+  withMetadata,
+  type ApiObject,
+  type Metadata,
+} from '../../kube/tree.js';
 import type { Exchange } from '../exchange.js';
 import { objectIn, type Answer } from '../host/caller.js';
 import { alreadyExists, modifiedSince, Refusal } from '../refusals.js';
@@ -16,15 +25,6 @@ import {
   withoutMarks,
   type Ruling,
 } from '../view/sharing.js';
-import {
-  changeTree,
-  contentOf,
-  listOf,
-  valueAt,
-  withMetadata,
-  type ApiObject,
-  type Metadata,
-} from '../view/tree.js';
 import { JSON_PATCH_TYPE, jsonPayload, type Body } from '../wire/bodies.js';
 import { replacing } from '../wire/patches.js';
 import { refuseIfBlocked } from './blocks.js';

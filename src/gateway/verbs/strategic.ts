@@ -1,13 +1,5 @@
 // A strategic merge patch. Only the host knows how a kind's lists merge, so it tries the patch first.
 import { isDeepStrictEqual } from 'node:util';
-import type { Exchange } from '../exchange.js';
-import { objectIn } from '../host/caller.js';
-import { Refusal } from '../refusals.js';
-import { withFreePorts } from '../view/node-ports.js';
-import { checkSameGroups, withHostIdentity } from '../view/objects.js';
-import { keptPin, TOLERATIONS_ANNOTATION } from '../view/pinning.js';
-import { podSpecPaths } from '../view/pod-specs.js';
-import { towardsHost, withReferences } from '../view/references.js';
 import {
   changeTree,
   EACH,
@@ -17,7 +9,15 @@ import {
   withMark,
   withMetadata,
   type ApiObject,
-} from '../view/tree.js';
+} from '../../kube/tree.js';
+import type { Exchange } from '../exchange.js';
+import { objectIn } from '../host/caller.js';
+import { Refusal } from '../refusals.js';
+import { withFreePorts } from '../view/node-ports.js';
+import { checkSameGroups, withHostIdentity } from '../view/objects.js';
+import { keptPin, TOLERATIONS_ANNOTATION } from '../view/pinning.js';
+import { podSpecPaths } from '../view/pod-specs.js';
+import { towardsHost, withReferences } from '../view/references.js';
 import type { Body, Payload } from '../wire/bodies.js';
 import { mergePatched } from '../wire/patches.js';
 import { asDryRun } from '../wire/query.js';

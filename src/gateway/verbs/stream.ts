@@ -2,10 +2,10 @@
 import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
 import { pipeline, type Duplex } from 'node:stream';
 import { joinPath } from '../../kube/resources.js';
+import { withoutKeys } from '../../kube/tree.js';
 import type { Exchange } from '../exchange.js';
 import { isJson, readAnswer, refusalIn } from '../host/caller.js';
 import { Refusal } from '../refusals.js';
-import { withoutKeys } from '../view/tree.js';
 import type { Target } from '../wire/call.js';
 
 const STREAMS = new Set([

@@ -1,6 +1,7 @@
 // POST and PUT.
 import { randomBytes } from 'node:crypto';
 import { hasCode } from '../../kube/errors.js';
+import { changeText, valueAt, withMetadata, type ApiObject } from '../../kube/tree.js';
 import type { Exchange } from '../exchange.js';
 import { isGranted } from '../host/access.js';
 import type { Answer } from '../host/caller.js';
@@ -9,7 +10,6 @@ import { namesApplier, withoutEchoedManagers } from '../view/managed-fields.js';
 import { checkSameGroups, withHostIdentity } from '../view/objects.js';
 import { podSpecPaths } from '../view/pod-specs.js';
 import { renameAccount, towardsHost, withReferences } from '../view/references.js';
-import { changeText, valueAt, withMetadata, type ApiObject } from '../view/tree.js';
 import { CLUSTER_ROLES } from '../view/view.js';
 import { asObject, parseBody, readPayload, type Body, type Payload } from '../wire/bodies.js';
 import { checkSegment, isDnsLabel } from '../wire/call.js';
@@ -18,6 +18,7 @@ import { blockFor } from './blocks.js';
 import { checkVersion } from './conflicts.js';
 import { checkNode, place, sendingAs, versionWithFreshPins } from './placing.js';
 import { lookAlike } from './presence.js';
+import { leaveReceipt } from './receipt.js';
 import { createShared, updateShared } from './shared.js';
 
 const SELF_REVIEWS = 'selfsubjectaccessreviews.authorization.k8s.io';
@@ -126,6 +127,7 @@ export async function create(exchange: Exchange): Promise<Answer> {
     throw new Refusal(405, 'POST goes to a collection, not to an object');
   if (exchange.view.scope === 'node')
     throw new Refusal(403, 'a node joins the host, and its NodeGroup selects it there');
+  await leaveReceipt(exchange, body.value);
   if (exchange.view.scope !== 'namespaced') return createNamed(exchange, body);
 
   return place(exchange, { desired: body.value, deliver: sendingAs(exchange, body) });

@@ -1,9 +1,6 @@
 // To server-side apply, a nodeSelector and a list of tolerations are each one value with one owner. The pin
 // inside them must neither go with a manager that leaves, nor make managers clash that otherwise would not.
 import { isDeepStrictEqual } from 'node:util';
-import type { Status } from '../../kube/types.js';
-import { TOLERATIONS_ANNOTATION } from './pinning.js';
-import { pointerOf } from './pod-specs.js';
 import {
   changeTree,
   recordIn,
@@ -13,7 +10,10 @@ import {
   withTreeAt,
   type ApiObject,
   type Path,
-} from './tree.js';
+} from '../../kube/tree.js';
+import type { Status } from '../../kube/types.js';
+import { TOLERATIONS_ANNOTATION } from './pinning.js';
+import { pointerOf } from './pod-specs.js';
 
 const PIN_FIELDS = ['nodeSelector', 'tolerations'];
 

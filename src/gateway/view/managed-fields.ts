@@ -1,7 +1,7 @@
 // An object's managedFields name only what the group sees of it.
 import { isDeepStrictEqual } from 'node:util';
 import isMatch from 'lodash/isMatch.js';
-import { isTree, listOf, valueAt, withField, type ApiObject, type Tree } from './tree.js';
+import { isTree, listOf, valueAt, withField, type ApiObject, type Tree } from '../../kube/tree.js';
 
 /** The step that a key of fieldsV1 stands for: `f:name` is a field, and `k:{"name":"a"}` an element of a list. */
 function stepOf(key: string, stored: unknown): string | number {

@@ -9,7 +9,7 @@ import {
   withRecord,
   type ApiObject,
   type Tree,
-} from './tree.js';
+} from '../../kube/tree.js';
 
 /** Stored: for each port's name, the node port that was asked for and found taken. */
 export const NODE_PORTS_ANNOTATION = 'edgegroups.dev/node-ports';

@@ -11,12 +11,6 @@ import {
 } from '../../groups/names.js';
 import { stringifyJson } from '../../kube/json.js';
 import { labelOf } from '../../kube/selectors.js';
-import { Refusal } from '../refusals.js';
-import { withSeenManagers } from './managed-fields.js';
-import { NODE_PORTS_ANNOTATION } from './node-ports.js';
-import { unpinned } from './pinning.js';
-import { towardsGroup, withReferences } from './references.js';
-import { sightsOf } from './sharing.js';
 import {
   changeText,
   recordIn,
@@ -25,7 +19,14 @@ import {
   withMetadata,
   type ApiObject,
   type Metadata,
-} from './tree.js';
+} from '../../kube/tree.js';
+import { NAME_LABEL } from '../../kube/well-known.js';
+import { Refusal } from '../refusals.js';
+import { withSeenManagers } from './managed-fields.js';
+import { NODE_PORTS_ANNOTATION } from './node-ports.js';
+import { unpinned } from './pinning.js';
+import { towardsGroup, withReferences } from './references.js';
+import { sightsOf } from './sharing.js';
 import {
   BUILT_IN_LABEL,
   CLUSTER_ROLES,
@@ -33,7 +34,6 @@ import {
   hostNameOf,
   inPlainNames,
   LAST_APPLIED,
-  NAME_LABEL,
   NODE_METRICS,
   plainNamespaceOf,
   withoutPrefix,

@@ -1,7 +1,4 @@
 import { nodeLabelOf } from '../../groups/names.js';
-import type { Toleration } from '../../kube/types.js';
-import { Refusal } from '../refusals.js';
-import { podSpecPaths, pointerOf } from './pod-specs.js';
 import {
   changeTree,
   isTree,
@@ -14,7 +11,10 @@ import {
   type ApiObject,
   type Path,
   type Tree,
-} from './tree.js';
+} from '../../kube/tree.js';
+import type { Toleration } from '../../kube/types.js';
+import { Refusal } from '../refusals.js';
+import { podSpecPaths, pointerOf } from './pod-specs.js';
 import type { View } from './view.js';
 
 /** Stored: for each pod spec's JSON Pointer, the tolerations that were appended to it. */

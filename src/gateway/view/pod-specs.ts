@@ -1,4 +1,4 @@
-import { dotted, isTree, valueAt, type Path, type Tree } from './tree.js';
+import { dotted, isTree, valueAt, type Path, type Tree } from '../../kube/tree.js';
 import type { View } from './view.js';
 
 const IN_TEMPLATE = dotted('spec.template.spec');

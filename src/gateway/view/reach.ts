@@ -1,6 +1,6 @@
 // How far a patch reaches into what is translated. Most patches do not, and go to the host as they are.
+import { isTree, type Path } from '../../kube/tree.js';
 import { builtInPodSpecPath, PLAIN_RESOURCES } from './pod-specs.js';
-import { isTree, type Path } from './tree.js';
 
 /** From the least to the most that must be done for a patch. */
 const REACHES = ['nothing', 'content', 'template', 'translated'] as const;

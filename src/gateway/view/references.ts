@@ -1,12 +1,20 @@
 // Fields that name a namespace or a ClusterRole, and so must follow when those are renamed.
 import { hostNamespaceOf } from '../../groups/names.js';
+import { withNamespacesRenamed } from '../../groups/terms.js';
+import {
+  changeText,
+  changeTree,
+  dotted,
+  EACH,
+  type ApiObject,
+  type Path,
+  type Tree,
+} from '../../kube/tree.js';
 import { pinnedPathsIn } from './pod-specs.js';
-import { changeText, changeTree, dotted, EACH, type ApiObject, type Path, type Tree } from './tree.js';
 import {
   CLUSTER_ROLE_BINDINGS,
   groupInName,
   hostRoleOf,
-  NAME_LABEL,
   plainNamespaceOf,
   ROLE_BINDINGS,
   withoutPrefix,
@@ -69,17 +77,6 @@ export function renameAccount(name: string, rename: Renaming['namespace']): stri
   return name.replace(ACCOUNT_NAME, (_all, prefix: string, namespace: string) => prefix + rename(namespace));
 }
 
-/** A pod affinity term or a NetworkPolicy's peer. */
-function renameInTerm(term: Tree, { namespace }: Renaming): Tree {
-  // The pods that a selector means by kube-system, such as DNS, are the host's.
-  const rename = (name: string): string => (name === 'kube-system' ? name : namespace(name));
-  const listed = changeText(term, ['namespaces', EACH], namespace);
-  const matched = changeText(listed, ['namespaceSelector', 'matchLabels', NAME_LABEL], rename);
-  return changeTree(matched, ['namespaceSelector', 'matchExpressions', EACH], (expression) =>
-    expression.key === NAME_LABEL ? changeText(expression, ['values', EACH], rename) : expression,
-  );
-}
-
 /** An owner reference or a roleRef. With the wrong name, the garbage collector would take an owner for gone. */
 function renameTarget(reference: Tree, renaming: Renaming): Tree {
   const api = reference.apiVersion ?? 'rbac.authorization.k8s.io/v1';
@@ -108,7 +105,7 @@ export function withReferences(object: ApiObject, view: View, renaming: Renaming
   for (const path of NAMESPACE_FIELDS.get(view.resource) ?? [])
     result = changeText(result, path, renaming.namespace);
   for (const path of termPaths(view, object))
-    result = changeTree(result, path, (term) => renameInTerm(term, renaming));
+    result = changeTree(result, path, (term) => withNamespacesRenamed(term, renaming.namespace));
   if (view.resource !== ROLE_BINDINGS && view.resource !== CLUSTER_ROLE_BINDINGS) return result;
   result = changeTree(result, ['roleRef'], (role) => renameTarget(role, renaming));
   return changeTree(result, ['subjects', EACH], (subject) => renameSubject(subject, view, renaming));

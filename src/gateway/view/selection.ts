@@ -9,8 +9,9 @@ import {
   type FieldTerm,
 } from '../../kube/selector-text.js';
 import type { Requirement } from '../../kube/selectors.js';
+import { NAME_LABEL } from '../../kube/well-known.js';
 import { Refusal } from '../refusals.js';
-import { CLUSTER_ROLE_BINDINGS, hostNameOf, NAME_LABEL, type View } from './view.js';
+import { CLUSTER_ROLE_BINDINGS, hostNameOf, type View } from './view.js';
 
 export interface Selection {
   /** In the group's terms. */

@@ -11,8 +11,6 @@ import {
 import { shortHash } from '../../groups/names.js';
 import { stringifyJson } from '../../kube/json.js';
 import { labelOf } from '../../kube/selectors.js';
-import type { Labels } from '../../kube/types.js';
-import { Refusal } from '../refusals.js';
 import {
   changeTree,
   contentOf,
@@ -22,7 +20,9 @@ import {
   withoutKeys,
   type ApiObject,
   type Metadata,
-} from './tree.js';
+} from '../../kube/tree.js';
+import type { Labels } from '../../kube/types.js';
+import { Refusal } from '../refusals.js';
 import { groupOfNamespace, LAST_APPLIED, type View } from './view.js';
 
 const MANAGED_LABEL = 'karmada.io/managed';
@@ -45,7 +45,7 @@ export function commonMarksOf(metadata: Metadata): Metadata {
 }
 
 /** An object that Karmada sent to the host itself is hidden too, or Karmada would not send it to a group. */
-function recordOf(metadata: Metadata): Claims {
+export function recordOf(metadata: Metadata): Claims {
   return claimsOf(metadata) ?? { hostOwned: labelOf(metadata.labels, MANAGED_LABEL) !== 'true', claims: [] };
 }
 
@@ -63,8 +63,8 @@ export function boundNamespaceOf(object: ApiObject): string | undefined {
 export function sightsOf(
   object: ApiObject,
   view: Pick<View, 'plainNameOf'>,
+  { hostOwned, claims }: Claims = recordOf(object.metadata),
 ): (group: string) => ApiObject | undefined {
-  const { hostOwned, claims } = recordOf(object.metadata);
   const byGroup = new Map(claims.map((claim) => [claim.group, claim]));
   const common = commonMarksOf(object.metadata);
   const bound = boundNamespaceOf(object);

@@ -1,5 +1,5 @@
 import { nodeLabelOf } from '../../groups/names.js';
-import { listOf, type ApiObject, type Tree } from './tree.js';
+import { listOf, type ApiObject, type Tree } from '../../kube/tree.js';
 import { inPlainNames, plainNamespaceOf, ROLE_BINDINGS, VOLUMES, type View } from './view.js';
 
 export interface Row extends Tree {

@@ -37,7 +37,6 @@ export const VOLUMES = 'persistentvolumes';
 export const NODE_METRICS = 'nodes.metrics.k8s.io';
 export const BUILT_IN_LABEL = 'kubernetes.io/bootstrapping';
 export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
-export const NAME_LABEL = 'kubernetes.io/metadata.name';
 
 const FIXED_SCOPES = new Map<string, Scope>([
   ['namespaces', 'namespace'],

@@ -2,8 +2,8 @@ import type { IncomingMessage } from 'node:http';
 import { parse as parseYaml } from 'yaml';
 import { ApiError, messageOf } from '../../kube/errors.js';
 import { parseJson, parseUntrustedJson, stringifyJson } from '../../kube/json.js';
+import { isTree, withoutKeys, type ApiObject, type Tree } from '../../kube/tree.js';
 import { Refusal } from '../refusals.js';
-import { isTree, withoutKeys, type ApiObject, type Tree } from '../view/tree.js';
 import { decodeProtobuf, encodeProtobuf, type Message } from './protobuf.js';
 
 export const JSON_TYPE = 'application/json';

@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { stringifyJson } from '../../kube/json.js';
+import { isTree, valueAt, type Tree } from '../../kube/tree.js';
 import { Refusal } from '../refusals.js';
 import { pointerOf } from '../view/pod-specs.js';
-import { isTree, valueAt, type Tree } from '../view/tree.js';
 import { checkDepth } from './bodies.js';
 
 // An API server's own limits.

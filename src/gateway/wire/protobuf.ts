@@ -1,7 +1,7 @@
 // Kubernetes' protobuf bodies, read only as far as translation needs. Every other field is carried along
 // as bytes and the host gets protobuf again, so this works for any kind and any version of Kubernetes.
 import protobuf from 'protobufjs/minimal.js';
-import { isTree, listOf, type Tree } from '../view/tree.js';
+import { isTree, listOf, type Tree } from '../../kube/tree.js';
 
 /** A field's number, its type, and whether it repeats. A `map` has text keys and values. */
 export type Field = readonly [

@@ -1,6 +1,6 @@
 // Reading and changing parsed JSON of any shape. Nothing is changed in place, and an untouched part is shared.
-import { parseJson } from '../../kube/json.js';
-import type { Labels, ObjectMeta } from '../../kube/types.js';
+import { parseJson } from './json.js';
+import type { Labels, ObjectMeta } from './types.js';
 
 export type Tree = Record<string, unknown>;
 export type Metadata = Partial<ObjectMeta>;

@@ -1,4 +1,6 @@
-import type { SetMap } from '../kube/set-map.js';
+import { hash } from 'node:crypto';
+import { stringifyJson } from './json.js';
+import type { SetMap } from './set-map.js';
 
 /** Counts by key. A key whose count returns to zero is forgotten. */
 export class Tally<Key> extends Map<Key, number> {
@@ -21,19 +23,23 @@ export function ensure<Key, Value>(map: Map<Key, Value>, key: Key, create: () =>
 }
 
 const MOST_SHARED = 20_000;
+const LONGEST_KEY = 64;
 
-/** Lets equal inputs share one result. `create` gets a copy, so a result holds on to nothing of the input. */
+/** Lets equal inputs share one result. A result may hold on to its input, which must then not change. */
 export function sharing<Input, Result>(
   create: (input: Input, key: string) => Result,
 ): (input: Input) => Result {
   const results = new Map<string, Result>();
   return (input) => {
     if (results.size > MOST_SHARED) results.clear();
-    const key = JSON.stringify(input);
-    return ensure(results, key, () => create(JSON.parse(key) as Input, key));
+    const text = stringifyJson(input);
+    // A result may keep its key, for each of 200,000 pods.
+    const key = text.length > LONGEST_KEY ? hash('sha256', text, 'binary') : text;
+    return ensure(results, key, () => create(input, key));
   };
 }
 
+/** Map.groupBy, which Node.js 20 lacks. lodash's would turn every key into text. */
 export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) => Key): Map<Key, Item[]> {
   const groups = new Map<Key, Item[]>();
   for (const item of items) {
