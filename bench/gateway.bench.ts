@@ -8,6 +8,7 @@ import type { IncomingMessage } from 'node:http';
 import { Agent, request } from 'node:https';
 import { buffer } from 'node:stream/consumers';
 import { NODE_GROUPS } from '../src/groups/node-group.js';
+import { WORKS } from '../src/groups/works.js';
 import { CLUSTERS, NAMESPACES, PODS } from '../src/kube/resources.js';
 import { eventually } from '../test/harness/eventually.js';
 import { Lab } from '../test/harness/lab.js';
@@ -63,6 +64,11 @@ async function compare(count: number, sides: ((index: number) => Promise<unknown
   return times.map((it) => percentile(it.slice(count / 3), 50));
 }
 
+function copyOf({ metadata: { namespace, name, labels } }, space: string) {
+  const annotations = { 'work.karmada.io/namespace': namespace, 'work.karmada.io/name': name };
+  return { ...deployment(space, name), metadata: { namespace: space, name, labels, annotations } };
+}
+
 async function measureCalls(lab: Lab) {
   const { call } = callerOf(lab);
   const sides = [
@@ -72,6 +78,13 @@ async function measureCalls(lab: Lab) {
   const urlOf = ({ base, space }, name = '') => `${base}/apis/apps/v1/namespaces/${space}/deployments${name}`;
   const image = (index: number) => ({
     spec: { template: { spec: { containers: [{ name: 'app', image: `app:${index}` }] } } },
+  });
+  await lab.karmada.apply(namespace('karmada-es-site1'));
+  const works = [];
+  await drive(CALLS, 4, async (index) => {
+    const labels = { 'work.karmada.io/permanent-id': `id-${index}` };
+    const metadata = { namespace: 'karmada-es-site1', name: `copy-${index}`, labels };
+    works[index] = await lab.karmada.client.create(WORKS, { metadata, spec: {} });
   });
   const calls = {
     create: (side, index) => call(urlOf(side), 'POST', deployment(side.space, `web-${index}`)),
@@ -84,6 +97,8 @@ async function measureCalls(lab: Lab) {
     'patch of replicas': (side, index) => call(urlOf(side, '/web-0'), 'PATCH', { spec: { replicas: index } }),
     'patch of the template': (side, index) => call(urlOf(side, '/web-0'), 'PATCH', image(index)),
     delete: (side, index) => call(urlOf(side, `/web-${index}`), 'DELETE'),
+    // Last, since the controller then keeps looking at its receipts.
+    'create for a Work': (side, index) => call(urlOf(side), 'POST', copyOf(works[index], side.space)),
   };
   const rows = {};
   for (const [name, run] of Object.entries(calls)) {
@@ -98,6 +113,11 @@ async function measureCalls(lab: Lab) {
     };
   }
   console.table(rows);
+  await lab.karmada.kubectl(
+    'delete',
+    '--raw',
+    '/apis/coordination.k8s.io/v1/namespaces/karmada-system/leases?labelSelector=edgegroups.dev/group',
+  );
 }
 
 async function measureLists(lab: Lab) {

@@ -75,7 +75,7 @@ const MANAGED_FIELDS = ['kube-controller-manager', 'kubelet'].map((manager) => (
   },
 }));
 
-export const podName = (slot: number, life: number) => `app-${slot % PODS_PER_NODE}-7d9c5b-${slot}-${life}`;
+const podName = (slot: number, life: number) => `app-${slot % PODS_PER_NODE}-7d9c5b-${slot}-${life}`;
 
 /** The pod in a slot. Each time that it is replaced, `life` goes up, and with it the pod's name. */
 export function podAt(slot: number, life: number) {

@@ -4,7 +4,7 @@ import type { Signals } from '../kube/signals.js';
 import { METHODS, type Method } from './wire.js';
 
 /** Why a call was answered with -1. */
-export const CAUSES = ['unknown_cluster', 'not_synced', 'stale', 'bad_request', 'internal'] as const;
+const CAUSES = ['unknown_cluster', 'not_synced', 'stale', 'bad_request', 'internal'] as const;
 export type Cause = (typeof CAUSES)[number];
 
 export interface Failure {

@@ -24,7 +24,7 @@ export interface World {
   templateOf: TemplateReader;
 }
 
-export const CANNOT_TELL = -1;
+const CANNOT_TELL = -1;
 // As much as any Go gRPC server takes by default, Karmada's own estimator included.
 const MAX_REQUEST_BYTES = 4 * 1024 * 1024;
 const MAX_CALLS_A_CONNECTION = 2048;

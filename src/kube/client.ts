@@ -36,7 +36,7 @@ export interface Selection {
 
 export type Named = Address & { name: string };
 
-export const FIELD_MANAGER = 'edgegroups';
+const FIELD_MANAGER = 'edgegroups';
 const SILENCE_MS = 30_000;
 // Small enough that one page is parsed and indexed without holding up other work.
 const PAGE_SIZE = 250;

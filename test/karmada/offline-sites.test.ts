@@ -72,7 +72,9 @@ test.serial(
     await applyExample(lab, 'app');
     await settlesTo(t, web, '8/8 of 8');
     t.truthy(await find(lab.host, deploymentPath('hangzhou--default', 'web')));
-    const local = deployment('default', 'local');
+    // Or the host itself would evict it, a second after it has tainted the node.
+    const tolerations = [{ key: 'node.kubernetes.io/unreachable', operator: 'Exists', effect: 'NoExecute' }];
+    const local = deployment('default', 'local', { podSpec: { tolerations } });
     const clusterTolerations = [
       { key: 'edgegroups.dev/failover', operator: 'Exists', effect: 'NoExecute', tolerationSeconds: 600 },
     ];

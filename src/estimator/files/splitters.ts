@@ -17,7 +17,7 @@ export interface Splitter {
 // A smaller document is parsed whole.
 const PIECE_LENGTH = 64 * 1024;
 // An API server stores no object above 3 MiB.
-export const MAX_OBJECT_LENGTH = 32 * 1024 * 1024;
+const MAX_OBJECT_LENGTH = 32 * 1024 * 1024;
 
 function checkLength(text: string, line: number): void {
   if (text.length > MAX_OBJECT_LENGTH) throw new Error(`line ${line}: an object is longer than 32 MiB`);

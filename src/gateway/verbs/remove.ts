@@ -101,8 +101,8 @@ async function removeAll(exchange: Exchange, options: Body<Tree>): Promise<void>
 
 export async function remove(exchange: Exchange): Promise<void> {
   const options = await readOptions(exchange);
-  await exchange.authorize();
   if (await isRetaining(exchange)) {
+    await exchange.authorize();
     exchange.visit.metrics.retainedDeletes.inc();
     acknowledge(exchange, [
       `299 - "the group ${exchange.view.group} is being deleted, and keeps its objects"`,
