@@ -23,10 +23,14 @@ export class Relay {
     for (const pair of this.#pairs) pair.forEach((socket) => socket.unpipe().resume());
   }
 
-  /** Like `silence`, but a caller that speaks again is cut off and dials anew. So only streams stay silent. */
+  /** Like `silence`, but a caller is cut off when it speaks again. A stream stays silent for 15 s, as until a keep-alive. */
   silenceStreams() {
     this.silence();
-    for (const [near] of this.#pairs) near.once('data', () => near.resetAndDestroy());
+    for (const [near] of this.#pairs) {
+      const cut = () => near.destroyed || near.resetAndDestroy();
+      near.once('data', cut);
+      setTimeout(cut, 15_000).unref();
+    }
   }
 
   #connect(near: Socket, targets: { host: string; port: number }[]) {

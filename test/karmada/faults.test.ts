@@ -105,7 +105,7 @@ async function sendUnseen(name: string, policy = {}) {
 }
 
 test('a copy whose Work goes before Karmada has seen it is removed, with no replica there to witness that', async (t) => {
-  // Karmada renews its watch every 32 s, and then deletes the copy itself.
+  // If Karmada happens to renew its watch in between, it deletes the copy itself.
   let attempt = 0;
   const { message } = await eventually(
     'a copy that Karmada leaves behind',
