@@ -1,9 +1,9 @@
-// The large fleet of the scale benchmark for 20 minutes, in which each pod is replaced three times.
+// The large fleet of the scale benchmark for 25 minutes, in which each pod is replaced nearly four times.
 import { pause } from '../src/kube/waiting.js';
 import { percentile, rssMiB } from './measure.js';
 import { Simulation } from './scale/simulation.js';
 
-const MINUTES = 20;
+const MINUTES = 25;
 
 export default async function soak() {
   const simulation = await Simulation.start(1000);

@@ -150,11 +150,14 @@ export class LiveFleet implements Fleet {
     // The last one seen: a foreground deletion of the host takes its Secret before its groups have retired.
     let secret: Secret | undefined;
     secrets.onChange((_previous, current) => (secret = current ?? secret));
+    let last: { cluster: Cluster; secret: Secret; endpoint: Endpoint } | undefined;
     return async () => {
       await secrets.whenSynced;
       const cluster = this.clusters.get(name);
       if (!cluster || !secret) throw new Error(`the Secret ${secretRef.name} of the host ${name} is missing`);
-      return endpointOf(cluster, secret);
+      if (last?.cluster !== cluster || last.secret !== secret)
+        last = { cluster, secret, endpoint: endpointOf(cluster, secret) };
+      return last.endpoint;
     };
   }
 

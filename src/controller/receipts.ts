@@ -69,5 +69,6 @@ export async function reconcileReceipt(term: Term, name: string): Promise<void> 
   const known = term.receipts.get(name, term.settings.namespace);
   if (!known) return;
   if (await settle(term, known)) await term.karmada.removeUnchanged(LEASES, known.lease);
-  else term.queues.receipt.addAfter(name, Math.min(performance.now() - known.knownSince, LONGEST_GAP_MS));
+  else
+    term.queues.receipt.addAfter(name, Math.min(2 * (performance.now() - known.knownSince), LONGEST_GAP_MS));
 }

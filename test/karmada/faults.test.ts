@@ -21,7 +21,11 @@ let faults: Faults;
 let steadyPods: string[];
 
 test.before(async (t) => {
-  lab = await Lab.withKarmada({ service: false });
+  // By default, what has failed often in an outage waits up to 1,000 s for its next try.
+  lab = await Lab.withKarmada({
+    service: false,
+    controllerManagerFlags: { 'rate-limiter-max-delay': '20s' },
+  });
   await addSites(lab);
   playKubelets(lab.host);
   faults = await Faults.prepare(lab);
@@ -160,8 +164,7 @@ for (const [fault, strike] of Object.entries({
     await pause(3000);
     stop.abort();
     await churn;
-    // Karmada's retries back off, to about as long as the outage has lasted.
-    await settlesTo(t, disagreements, [], 300);
+    await settlesTo(t, disagreements, [], 240);
     t.deepEqual(await podUids(lab.host, 'steady'), steadyPods);
     t.deepEqual(Object.keys(await runningBySite(lab.host)).sort(), GROUPS);
   });
