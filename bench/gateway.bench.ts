@@ -1,6 +1,7 @@
 // The gateway against the host's API server called directly: a real kube-apiserver with 300 groups of 20 pods.
 // - Calls: one client with a kept-alive connection alternates between the two, with one token; medians.
 // - Lists: one group's pods, against the host's list of all namespaces by that group's label.
+// - Claims: every group watches StorageClasses, and then creates the same one.
 // - Watches: 1,000 are open. So that the host's rate of writes is not what is measured, the service is
 //   suspended while pods are changed, and the clock runs from its resumption until the last event is read.
 import { once } from 'node:events';
@@ -10,6 +11,7 @@ import { buffer } from 'node:stream/consumers';
 import { NODE_GROUPS } from '../src/groups/node-group.js';
 import { WORKS } from '../src/groups/works.js';
 import { CLUSTERS, NAMESPACES, PODS } from '../src/kube/resources.js';
+import { pause } from '../src/kube/waiting.js';
 import { eventually } from '../test/harness/eventually.js';
 import { Lab } from '../test/harness/lab.js';
 import { deployment, namespace, nodeGroup, podTemplate } from '../test/harness/manifests.js';
@@ -189,12 +191,31 @@ async function measureWatches(lab: Lab, groups: number) {
   };
 }
 
+async function measureClaims(lab: Lab) {
+  const { open, call } = callerOf(lab);
+  const urlOf = (index: number) =>
+    `${lab.service.groupUrl(nameOf(index))}/apis/storage.k8s.io/v1/storageclasses`;
+  const watches: IncomingMessage[] = [];
+  await drive(GROUPS, 8, async (index) => watches.push((await open(`${urlOf(index)}?watch=true`)).resume()));
+  const events = () => lab.service.metric('edgegroups_gateway_watch_events_total');
+  const before = await events();
+  const shared = { metadata: { name: 'fast' }, provisioner: 'example.dev/disk' };
+  const ms = await millisecondsFor(() => drive(GROUPS, 4, (index) => call(urlOf(index), 'POST', shared)));
+  // Until the events that wait have been sent.
+  await pause(6000);
+  console.log(
+    `One object claimed by ${GROUPS} groups: ${round(ms / 1000)} s, ${(await events()) - before} events`,
+  );
+  for (const watch of watches) watch.destroy();
+}
+
 export default async function benchmark() {
   const lab = await Lab.bare();
   try {
     await populate(lab);
     await measureCalls(lab);
     await measureLists(lab);
+    await measureClaims(lab);
     const rows = {};
     for (const groups of [GROUPS, 20])
       rows[`${WATCHES} watches in ${groups} groups`] = await measureWatches(lab, groups);

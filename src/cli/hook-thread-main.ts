@@ -15,6 +15,7 @@ let listener: Listener | undefined;
 
 const commands: HookCommands = {
   listen: async () => (listener = await listenHttp(server, binding)).port,
+  ping: () => undefined,
   replaceCertificates: (renewed) => certificates.replace(renewed),
   metrics: () => registry.metrics(),
   drain: async () => listener?.drain(),

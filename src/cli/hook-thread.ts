@@ -12,6 +12,7 @@ export interface HookSettings {
 /** What the thread does on request. */
 export interface HookCommands {
   listen(): Promise<number>;
+  ping(): void;
   replaceCertificates(files: TlsFiles): void;
   metrics(): Promise<string>;
   drain(): Promise<void>;

@@ -23,15 +23,18 @@ export interface Serving {
 // Within Kubernetes' default grace period of 30 s, after the chart's preStop wait.
 const DRAIN_MS = 15_000;
 
-function probesAndMetrics(metrics: () => Promise<string>, isReady: () => boolean): RequestListener {
+function probesAndMetrics(registry: Registry, hooks: HookThread, isReady: () => boolean): RequestListener {
   return ({ url = '' }, response) => {
     const reply = (code: number, text: string, type = 'text/plain'): void =>
       void response.writeHead(code, { 'content-type': type }).end(text);
     const [path] = url.split('?');
-    if (path === '/healthz' || (path === '/readyz' && isReady())) reply(200, 'ok\n');
+    if (path === '/healthz' || (path === '/readyz' && isReady()))
+      void hooks.ask('ping').then(() => reply(200, 'ok\n'));
     else if (path === '/readyz') reply(503, 'starting or stopping\n');
     else if (path === '/metrics')
-      void metrics().then((text) => reply(200, text, Registry.PROMETHEUS_CONTENT_TYPE));
+      void Promise.all([registry.metrics(), hooks.ask('metrics')]).then((texts) =>
+        reply(200, texts.join('\n'), registry.contentType),
+      );
     else reply(404, 'try /metrics, /healthz or /readyz\n');
   };
 }
@@ -53,11 +56,9 @@ export async function serve(options: ServeOptions, log: Logger): Promise<Serving
   const at = (port: number): Binding => ({ host: options.bindAddress, port });
 
   const hooks = new HookThread(at(options.webhookPort), certificates, log.level);
-  const metrics = async (): Promise<string> =>
-    (await Promise.all([signals.registry.metrics(), hooks.ask('metrics')])).join('\n');
 
   let phase: 'starting' | 'ready' | 'stopping' = 'starting';
-  const probeServer = plainServer(probesAndMetrics(metrics, () => phase === 'ready'));
+  const probeServer = plainServer(probesAndMetrics(signals.registry, hooks, () => phase === 'ready'));
   const probes = await listenHttp(probeServer, at(options.metricsPort));
   const backend = await backendFor(options, { ...signals, certificates, signal: running.signal });
   const webhookPort = await hooks.ask('listen');

@@ -4,7 +4,10 @@ import { labelOf } from '../kube/selectors.js';
 import type { Condition, KubeObject, ObjectMeta } from '../kube/types.js';
 
 export interface Work extends KubeObject {
-  spec: { workload?: { manifests?: (Required<KubeObject> & { spec?: { replicas?: number } })[] } };
+  spec: {
+    preserveResourcesOnDeletion?: boolean;
+    workload?: { manifests?: (Required<KubeObject> & { spec?: { replicas?: number } })[] };
+  };
   status?: { conditions?: Condition[]; manifestStatuses?: { health?: string }[] };
 }
 

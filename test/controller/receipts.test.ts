@@ -30,14 +30,14 @@ async function groupNamed(name: string) {
 }
 
 /** A Work, and the metadata that Karmada would give its copy. */
-async function workFor(group: string, name: string) {
+async function workFor(group: string, name: string, spec = {}) {
   const address = { namespace: `karmada-es-${group}`, name: `work-of-${name}` };
   const labels = { 'work.karmada.io/permanent-id': randomUUID() };
   const annotations = {
     'work.karmada.io/namespace': address.namespace,
     'work.karmada.io/name': address.name,
   };
-  await lab.karmada.client.create(WORKS, { metadata: { ...address, labels }, spec: {} });
+  await lab.karmada.client.create(WORKS, { metadata: { ...address, labels }, spec });
   return {
     metadata: { name, labels, annotations },
     markSeen: () =>
@@ -146,11 +146,16 @@ test.serial('a Work’s second copy is not taken for seen because the first was'
   await settlesTo(t, () => configMapsOf('e'), ['other']);
 });
 
-test.serial('a caller that may not create leaves no receipt, and neither does a dry run', async (t) => {
-  const api = await groupNamed('f');
-  const { metadata } = await workFor('f', 'trial');
-  await post(api, `${CONFIG_MAPS}?dryRun=All`, { metadata });
-  const stranger = lab.group('f', await lab.host.tokenFor('stranger'));
-  await t.throwsAsync(post(stranger, CONFIG_MAPS, { metadata }), { code: 403 });
-  t.deepEqual(await receiptsOf('f'), []);
-});
+test.serial(
+  'a caller that may not create leaves no receipt, nor does a dry run or a Work that preserves',
+  async (t) => {
+    const api = await groupNamed('f');
+    const { metadata } = await workFor('f', 'trial');
+    await post(api, `${CONFIG_MAPS}?dryRun=All`, { metadata });
+    const preserving = await workFor('f', 'kept', { preserveResourcesOnDeletion: true });
+    await post(api, CONFIG_MAPS, { metadata: preserving.metadata });
+    const stranger = lab.group('f', await lab.host.tokenFor('stranger'));
+    await t.throwsAsync(post(stranger, CONFIG_MAPS, { metadata }), { code: 403 });
+    t.deepEqual(await receiptsOf('f'), []);
+  },
+);

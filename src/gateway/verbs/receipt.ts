@@ -22,6 +22,7 @@ export async function leaveReceipt(exchange: Exchange, { metadata }: ApiObject):
     const stored = await karmada.find(WORKS, address, signal);
     // An object from a backup can name a Work that is long gone, and is not Karmada's to delete.
     if (!stored || workIdOf(stored.metadata) !== work.id) return;
+    if (stored.spec.preserveResourcesOnDeletion) return;
     const receipt = { group, clusterUid, work, copy, isRepeat: hasSeenCopy(stored) };
     const lease = leaseFor(receipt, visit.group, stored.metadata.uid ?? '', visit.karmadaNamespace);
     await karmada.apply(LEASES, lease, signal);
