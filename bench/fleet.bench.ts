@@ -16,7 +16,7 @@ import { freePort, type Daemon } from '../test/harness/sandbox.js';
 import { sumOfMetric } from '../test/harness/service.js';
 import { cpuSeconds, drive, millisecondsFor, rssMiB } from './measure.js';
 
-const PATIENCE_SECONDS = 600;
+const PATIENCE_SECONDS = 1200;
 const sum = (numbers: number[]) => numbers.reduce((a, b) => a + b, 0);
 
 async function measure(lab: Lab, metricsPorts: number[], work: () => Promise<unknown>) {
