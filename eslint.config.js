@@ -9,9 +9,10 @@ const MAY_IMPORT = {
   groups: ['kube'],
   capacity: ['kube', 'groups'],
   interpreter: ['kube'],
-  estimator: ['kube', 'groups', 'capacity'],
-  gateway: ['kube', 'groups'],
-  controller: ['kube', 'groups', 'capacity'],
+  retention: ['kube', 'groups'],
+  estimator: ['kube', 'groups', 'capacity', 'retention'],
+  gateway: ['kube', 'groups', 'retention'],
+  controller: ['kube', 'groups', 'capacity', 'retention'],
 };
 
 const importTable = Object.entries(MAY_IMPORT).map(([folder, allowed]) => {

@@ -37,11 +37,41 @@ rules:
     verbs: [list, watch, create, update, delete]
   - apiGroups: ['']
     resources: [events]
-    verbs: [create]
-  # The gateway and the controller read the Work of each new object.
+    verbs: [create, list]
+  # Receipts, retries after an outage, and Works that Karmada leaves behind.
   - apiGroups: [work.karmada.io]
     resources: [works]
+    verbs: [get, list, watch, patch, delete]
+  # Taking a deleted group out of its bindings, and putting a returning one back in.
+  - apiGroups: [work.karmada.io]
+    resources: [resourcebindings, clusterresourcebindings]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [work.karmada.io]
+    resources: [resourcebindings/status, clusterresourcebindings/status]
+    verbs: [patch]
+  # A volume claim is deleted only if its template or namespace is gone.
+  - apiGroups: ['']
+    resources: [persistentvolumeclaims, namespaces]
     verbs: [get]
+  # After an outage, an annotation makes Karmada retry a template of a hooked kind.
+  - apiGroups: [apps]
+    resources: [deployments, statefulsets, daemonsets]
+    verbs: [list]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [list]
+  - apiGroups: ['']
+    resources: [services, persistentvolumeclaims]
+    verbs: [list]
+  - apiGroups: [apps]
+    resources: [deployments/status, statefulsets/status, daemonsets/status]
+    verbs: [patch]
+  - apiGroups: [batch]
+    resources: [jobs/status]
+    verbs: [patch]
+  - apiGroups: ['']
+    resources: [services/status, persistentvolumeclaims/status]
+    verbs: [patch]
   # The estimator reads pod templates.
   - apiGroups: [apps]
     resources: [deployments, statefulsets, replicasets, daemonsets]
@@ -55,9 +85,6 @@ rules:
   # doctor.
   - apiGroups: [config.karmada.io]
     resources: [resourceinterpretercustomizations]
-    verbs: [list]
-  - apiGroups: [work.karmada.io]
-    resources: [resourcebindings, clusterresourcebindings]
     verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -1,8 +1,9 @@
 // The host's objects, other than nodes and pods, that decide whether a pod is admitted and where it can go.
 import type * as k8s from '@kubernetes/client-node';
+import { keptRecordOf } from '../groups/kept-claims.js';
 import { toggle } from '../kube/collections.js';
 import { Informer } from '../kube/informer.js';
-import { NAMESPACES, resource, type Resource } from '../kube/resources.js';
+import { NAMESPACES, resource, VOLUME_CLAIMS, type Resource } from '../kube/resources.js';
 import { labelOf } from '../kube/selectors.js';
 import { SetMap } from '../kube/set-map.js';
 import type { Source } from '../kube/source.js';
@@ -17,11 +18,6 @@ export type LimitRangeItem = Wire<k8s.V1LimitRangeItem>;
 const LIMIT_RANGES = resource<LimitRange>('v1', 'LimitRange', 'limitranges');
 const QUOTAS = resource<ResourceQuota>('v1', 'ResourceQuota', 'resourcequotas');
 const VOLUMES = resource<Stored<k8s.V1PersistentVolume>>('v1', 'PersistentVolume', 'persistentvolumes');
-const CLAIMS = resource<Stored<k8s.V1PersistentVolumeClaim>>(
-  'v1',
-  'PersistentVolumeClaim',
-  'persistentvolumeclaims',
-);
 const RUNTIME_CLASSES = resource<Stored<k8s.V1RuntimeClass>>(
   'node.k8s.io/v1',
   'RuntimeClass',
@@ -46,6 +42,8 @@ export interface Claim {
   /** The volume that it is bound to. */
   volume: string | undefined;
   isForOnePod: boolean;
+  /** When its workload left, if it is kept. */
+  keptSince: string | undefined;
 }
 
 interface Following {
@@ -90,7 +88,8 @@ export class Policies {
       nodeAffinity: spec?.nodeAffinity?.required,
       labels: metadata.labels,
     }));
-    this.claims = follow(CLAIMS, ({ spec }): Claim => ({
+    this.claims = follow(VOLUME_CLAIMS, ({ metadata, spec }): Claim => ({
+      keptSince: keptRecordOf(metadata)?.since,
       volume: spec?.volumeName || undefined,
       isForOnePod: spec?.accessModes?.includes('ReadWriteOncePod') === true,
     }));

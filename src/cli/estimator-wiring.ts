@@ -1,5 +1,6 @@
 import type { Server } from '@grpc/grpc-js';
 import type { SummaryOf } from '../capacity/summary.js';
+import { dataAffinity } from '../estimator/data-affinity.js';
 import { loadRules } from '../estimator/files/rules.js';
 import { followFleet } from '../estimator/live-world.js';
 import { Reporter } from '../estimator/reporter.js';
@@ -23,7 +24,7 @@ export async function prepareLiveEstimator(
   const reporter = new Reporter(settings);
   return (fleet) => {
     const { placeOf, summaryOf } = followFleet(fleet);
-    const templateOf = liveTemplates(fleet.karmada, (error, workload) =>
+    const templateOf = liveTemplates(fleet.karmada, dataAffinity(fleet, placeOf, rules), (error, workload) =>
       reporter.templateFailed(formatObject(workload), error),
     );
     return { server: createEstimator({ placeOf, templateOf }, rules, reporter), summaryOf };

@@ -1,12 +1,14 @@
 import { setMaxListeners } from 'node:events';
 import { isDeepStrictEqual } from 'node:util';
 import type { Logger } from 'pino';
+import { EffectiveGroups } from '../groups/effective-groups.js';
 import type { Fleet, Host } from '../groups/fleet.js';
 import { GROUP_LABEL } from '../groups/names.js';
 import { NODE_GROUP_SETS, type NodeGroupSet } from '../groups/node-group-set.js';
 import { NODE_GROUPS, type NodeGroup } from '../groups/node-group.js';
 import { Client } from '../kube/client.js';
 import type { Endpoint, EndpointProvider } from '../kube/endpoint.js';
+import { HealthProbe } from '../kube/health-probe.js';
 import { Informer, withoutManagedFields } from '../kube/informer.js';
 import { kubeconfigEndpoint } from '../kube/kubeconfig.js';
 import { LiveSource } from '../kube/live-source.js';
@@ -50,7 +52,8 @@ export function endpointOf({ spec }: Cluster, { data }: Secret): Endpoint {
 /** Follows Karmada's groups and Clusters, and keeps a connection to each host that is needed. */
 export class LiveFleet implements Fleet {
   readonly karmadaSource: LiveSource;
-  readonly groups: Informer<NodeGroup, NodeGroup>;
+  readonly groups: EffectiveGroups;
+  readonly storedGroups: Informer<NodeGroup, NodeGroup>;
   readonly sets: Informer<NodeGroupSet, NodeGroupSet>;
   readonly clusters: Informer<Cluster, Cluster>;
   readonly #hostSelector: Requirement[];
@@ -67,8 +70,9 @@ export class LiveFleet implements Fleet {
     const { log, signal } = options;
     this.#hostSelector = parseLabelSelector(options.hosts ?? '');
     this.karmadaSource = new LiveSource(karmada, log);
-    this.groups = new Informer(this.karmadaSource, NODE_GROUPS, { keep: withoutManagedFields, signal });
+    this.storedGroups = new Informer(this.karmadaSource, NODE_GROUPS, { keep: withoutManagedFields, signal });
     this.sets = new Informer(this.karmadaSource, NODE_GROUP_SETS, { keep: withoutManagedFields, signal });
+    this.groups = new EffectiveGroups(this.storedGroups, this.sets);
     this.clusters = new Informer<Cluster, Cluster>(this.karmadaSource, CLUSTERS, {
       keep: (cluster) => ({
         ...withoutManagedFields(cluster),
@@ -170,12 +174,12 @@ export class LiveFleet implements Fleet {
       credentials === 'local' ? this.#localEndpoint() : this.#joinedEndpoint(name, credentials, signal);
     const client = new Client(endpoint, this.options.onHostAnswer);
     signal.addEventListener('abort', () => client.close());
-    const host = {
-      name,
-      client,
-      source: new LiveSource(client, this.options.log.child({ host: name })),
-      signal,
-    };
+    const log = this.options.log.child({ host: name });
+    const health = new HealthProbe(endpoint, signal).on('change', () => {
+      if (health.failure === undefined) log.info('the host answers again');
+      else log.warn({ error: health.failure }, 'the host does not answer');
+    });
+    const host = { name, client, source: new LiveSource(client, log), health, signal };
     this.#served.set(name, host);
     for (const start of this.#starters) start(host);
   }

@@ -1,8 +1,9 @@
 // A group's report, on one screen.
 import { conditionOf, firstFew } from '../groups/conditions.js';
 import { WORKLOAD_KINDS } from '../groups/overrides.js';
-import type { GroupReport, PodReport } from './group-report.js';
+import type { DeletedGroupReport, GroupReport, PodReport } from './group-report.js';
 import { titleOf } from './group-workloads.js';
+import type { Leftover } from './leftovers.js';
 import { table } from './output.js';
 
 const MOST_ROWS = 5;
@@ -14,11 +15,26 @@ function section(head: string[], rows: (string | number)[][]): string[] {
   return [table([head, ...rows.slice(0, MOST_ROWS)]) + rest];
 }
 
+function bullets(title: string, lines: string[]): string[] {
+  return lines.length > 0 ? [title, ...lines.map((it) => `  - ${it}`)] : [];
+}
+
+function leftoverSection(leftovers: Leftover[]): string[] {
+  const lines = leftovers.map(
+    ({ description, host, command }) => `${description}\n    to delete it, run on ${host}: ${command}`,
+  );
+  const rest = lines.length > MOST_ROWS ? [`and ${lines.length - MOST_ROWS} more; -o json shows all`] : [];
+  return lines.length > 0 ? [bullets('Leftovers:', [...lines.slice(0, MOST_ROWS), ...rest]).join('\n')] : [];
+}
+
+export function deletedForPeople({ name, unread, leftovers }: DeletedGroupReport): string {
+  const headline = `There is no NodeGroup named ${name}. A new one of that name takes up what it has left.`;
+  return [headline, ...leftoverSection(leftovers), ...bullets('Could not read:', unread)].join('\n');
+}
+
 function headlineOf({ name, host, status = {}, taints, problems, unread }: GroupReport): string {
   const { nodes = '?', readyNodes = '?', free, allocatable } = status;
   const room = (key: string): string => `${free?.[key] ?? '?'} of ${allocatable?.[key] ?? '?'} ${key}`;
-  const bullets = (title: string, lines: string[]): string[] =>
-    lines.length > 0 ? [title, ...lines.map((it) => `  - ${it}`)] : [];
   return [
     `${name} on ${host}: Ready=${conditionOf({ status }, 'Ready')?.status ?? 'Unknown'}, ${readyNodes} of ${nodes} nodes Ready, ${room('cpu')} and ${room('memory')} free`,
     ...(taints.length > 0 ? [`Cluster taints: ${taints.join(', ')}`] : []),
@@ -58,6 +74,7 @@ export function forPeople(report: GroupReport): string {
       ['FAILED WORK', 'MESSAGE'],
       report.failedWorks.map((it) => [titleOf(it), it.message]),
     ),
+    ...leftoverSection(report.leftovers),
     ...section(
       ['OVERRIDE', 'PRIORITY', 'KINDS', 'SETS'],
       report.overrides.map(({ source, name, priority, kinds, sets }) => [

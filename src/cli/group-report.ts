@@ -10,6 +10,7 @@ import type { Work } from '../groups/works.js';
 import { groupBy } from '../kube/collections.js';
 import type { Cluster, Namespace, Node, Pod } from '../kube/types.js';
 import { isAiling, titleOf, workloadsOf, type Named, type WorkloadReport } from './group-workloads.js';
+import type { Leftover } from './leftovers.js';
 
 export interface HostFacts {
   nodes: Node[];
@@ -24,6 +25,7 @@ export interface GroupFacts {
   policies: OverridePolicy[];
   events: KubeEvent[];
   host: HostFacts | undefined;
+  leftovers: Leftover[];
   /** What could not be read, and why. */
   unread: string[];
 }
@@ -51,7 +53,10 @@ export interface GroupReport {
   failedWorks: (Named & { message: string })[];
   overrides: { source: string; name: string; priority: number; kinds: string[]; sets: string[] }[];
   events: Pick<KubeEvent, 'lastTimestamp' | 'type' | 'reason' | 'message'>[];
+  leftovers: Leftover[];
 }
+
+export type DeletedGroupReport = Pick<GroupReport, 'name' | 'problems' | 'unread' | 'leftovers'>;
 
 const taintText = ({ key, effect }: { key: string; effect: string }): string => `${key}:${effect}`;
 
@@ -97,6 +102,11 @@ function livePodsOf(host: HostFacts | undefined): Pod[] {
     }));
 }
 
+function closingAdvice(group: string): string {
+  const setPolicy = `kubectl patch nodegroup ${group} --type merge -p '{"spec":{"deletionPolicy":"Delete"}}'`;
+  return `it has workloads and no nodes; if the site is closed, this deletes them with their data: ${setPolicy} && kubectl delete nodegroup ${group}`;
+}
+
 function problemsOf({ group, cluster }: GroupFacts, report: Omit<GroupReport, 'problems'>): string[] {
   const some = (what: string, names: string[]): string[] =>
     names.length > 0 ? [`${what}: ${firstFew(names)}`] : [];
@@ -121,11 +131,16 @@ function problemsOf({ group, cluster }: GroupFacts, report: Omit<GroupReport, 'p
     ...some('pods pending', pods(report.pendingPods)),
     ...some('pods not ready', pods(report.unreadyPods)),
     ...some('pods outside the group', pods(report.strayPods)),
+    ...some(
+      'not managed by Karmada',
+      report.leftovers.filter(({ type }) => type !== 'KeptClaim').map((it) => it.description),
+    ),
+    ...(group.status?.nodes === 0 && report.workloads.length > 0 ? [closingAdvice(group.metadata.name)] : []),
   ];
 }
 
 export function reportOn(facts: GroupFacts): GroupReport {
-  const { group, cluster, works, policies, events, host, unread } = facts;
+  const { group, cluster, works, policies, events, host, unread, leftovers } = facts;
   const pods = livePodsOf(host);
   const members = new Set(host?.nodes.map(({ metadata }) => metadata.name));
   const podsThat = (test: (pod: Pod) => boolean, reasonOf = troubleOf): PodReport[] =>
@@ -137,6 +152,7 @@ export function reportOn(facts: GroupFacts): GroupReport {
     }));
   const report = {
     unread,
+    leftovers,
     status: group.status,
     taints: cluster?.spec.taints?.map(taintText) ?? [],
     nodes: nodesOf(host?.nodes ?? [], pods),

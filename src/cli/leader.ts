@@ -30,6 +30,11 @@ export async function runForLeader(settings: LeaderSettings, stop: AbortSignal):
   const { fleet, log, registry, ca, namespace } = settings;
   const name = installationName(settings);
   const reconcile = createController(settings);
+  const election = new Election(
+    fleet.karmada,
+    { namespace, name, identity: `${hostname()}_${randomUUID()}` },
+    log,
+  );
   const isLeader = new Gauge({
     name: 'edgegroups_leader',
     help: '1 on the replica that runs the controller.',
@@ -63,19 +68,19 @@ export async function runForLeader(settings: LeaderSettings, stop: AbortSignal):
 
   async function lead(term: AbortSignal): Promise<void> {
     isLeader.set(1);
+    // If the last leader went before this process began, nobody served in between.
+    const renewedAt = election.lastRenewedByOther;
+    const outageAt = renewedAt !== undefined && renewedAt < performance.timeOrigin ? renewedAt : undefined;
     try {
       await persist(install, complain, term);
       await Promise.race([settings.whenReady, aborted(term)]);
       if (term.aborted) return;
       keepAdmissionPolicies(fleet, log, term);
-      await Promise.all([keepHooksRegistered(term), reconcile(term)]);
+      await Promise.all([keepHooksRegistered(term), reconcile(term, outageAt)]);
     } finally {
       isLeader.set(0);
     }
   }
 
-  await new Election(fleet.karmada, { namespace, name, identity: `${hostname()}_${randomUUID()}` }, log).run(
-    lead,
-    stop,
-  );
+  await election.run(lead, stop);
 }

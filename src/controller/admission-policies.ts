@@ -2,6 +2,7 @@ import type { Logger } from 'pino';
 import { CRD_POLICY_NAME, CRD_POLICY_SPEC } from '../groups/crd-policy.js';
 import type { Fleet, Host } from '../groups/fleet.js';
 import { GROUP_LABEL, shortHash } from '../groups/names.js';
+import { OWNERSHIP_POLICY_NAME, ownershipPolicySpec } from '../groups/ownership-policy.js';
 import {
   mutatingPolicySpec,
   POD_POLICY_NAME,
@@ -52,11 +53,18 @@ async function ensure(client: Client, of: Resource<WithSpec>, name: string, spec
   await client.apply(of, { metadata: { name, annotations: { [SPEC_HASH]: hash } }, spec });
 }
 
-function policiesFor(groups: readonly ToleratingGroup[]): Policy[] {
+/** The service account whose token Karmada holds for the host. Empty for any other kind of credential. */
+async function accountOf(client: Client): Promise<string> {
+  const [, claims = ''] = (await client.endpoint()).headers?.authorization?.split('.') ?? [];
+  return /"sub":"(system:serviceaccount:[^"]+)"/.exec(Buffer.from(claims, 'base64url').toString())?.[1] ?? '';
+}
+
+function policiesFor(groups: readonly ToleratingGroup[], host = '', account = ''): Policy[] {
   return [
     { flavour: 'Mutating', name: POD_POLICY_NAME, spec: mutatingPolicySpec(groups) },
     { flavour: 'Validating', name: POD_POLICY_NAME, spec: validatingPolicySpec() },
     { flavour: 'Validating', name: CRD_POLICY_NAME, spec: CRD_POLICY_SPEC },
+    { flavour: 'Validating', name: OWNERSHIP_POLICY_NAME, spec: ownershipPolicySpec(host, account) },
   ];
 }
 
@@ -96,7 +104,8 @@ async function keepOnHost(fleet: Fleet, host: Host, log: Logger, term: AbortSign
       tolerations: spec.tolerations ?? [],
     }));
     try {
-      for (const policy of policiesFor(tolerating)) await install(host.client, policy);
+      for (const policy of policiesFor(tolerating, host.name, await accountOf(host.client)))
+        await install(host.client, policy);
     } catch (error) {
       dueAt = Math.min(dueAt, performance.now() + RETRY_MS);
       log.warn({ error: messageOf(error) }, 'could not install the admission policies');

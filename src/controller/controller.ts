@@ -3,12 +3,18 @@ import { Counter, Gauge, Histogram } from 'prom-client';
 import { hasCode, messageOf } from '../kube/errors.js';
 import { aborted } from '../kube/waiting.js';
 import { WorkQueue } from '../kube/work-queue.js';
+import { cleanUpAfterBinding } from './binding-cleanup.js';
+import { reconcileClosedGroups } from './closed-groups.js';
 import { reconcileService } from './estimator-services.js';
 import { reconcileGroup } from './group.js';
 import { reconcileHost } from './host-finalizer.js';
 import { HostView } from './host-view.js';
+import { releaseHostWork } from './host-works.js';
 import { reconcileNode } from './node-labels.js';
 import { hostOfReceipt, reconcileReceipt } from './receipts.js';
+import { startRetentionTriggers } from './retention-triggers.js';
+import { retryTemplates, retryWorks } from './retries.js';
+import { reconcileRetained, scanHost } from './returning-groups.js';
 import { reconcileSet } from './set.js';
 import type { ControllerSettings } from './settings.js';
 import { Term, type Queues } from './term.js';
@@ -34,7 +40,9 @@ function followHosts({ fleet }: ControllerSettings): (host: string) => HostView 
 }
 
 /** Returns what a leader runs for one term: it reconciles until the signal aborts. */
-export function createController(settings: ControllerSettings): (term: AbortSignal) => Promise<void> {
+export function createController(
+  settings: ControllerSettings,
+): (term: AbortSignal, outageAt: number | undefined) => Promise<void> {
   const { fleet, log, registry } = settings;
   const viewOf = followHosts(settings);
   let leading: Queues | undefined;
@@ -93,17 +101,28 @@ export function createController(settings: ControllerSettings): (term: AbortSign
       host: queueOf('host', reconcileHost),
       service: queueOf('service', reconcileService),
       receipt: queueOf('receipt', reconcileReceipt, (name) => hostOfReceipt(term, name)),
+      scan: queueOf('scan', scanHost, (host) => host),
+      retained: queueOf('retained', reconcileRetained),
+      binding: queueOf('binding', cleanUpAfterBinding),
+      closed: queueOf('closed', reconcileClosedGroups, (host) => host),
+      hostWork: queueOf('hostWork', releaseHostWork, (key) => key.split('/')[0]),
+      works: queueOf('works', retryWorks),
+      templates: queueOf('templates', retryTemplates),
     };
   }
 
-  return async (signal) => {
+  return async (signal, outageAt) => {
     setMaxListeners(0, signal);
     const term = new Term(settings, viewOf, signal);
-    const caches = [fleet.groups, fleet.sets, fleet.clusters, term.services, term.policies];
-    await Promise.race([Promise.all(caches.map((it) => it.whenSynced)), aborted(signal)]);
+    // A standby's caches may be behind what the last leader acted on, and would put an older value back.
+    const shared = [fleet.storedGroups, fleet.sets, fleet.clusters].map((it) => it.catchUp());
+    fleet.perHost(({ name }) => viewOf(name)?.distrustUntilCaughtUp(), signal);
+    const own = [fleet.groups, term.services, term.policies, term.bindings].map((it) => it.whenSynced);
+    await Promise.race([Promise.all([...shared, ...own]), aborted(signal)]);
     if (signal.aborted) return;
     leading = term.queues = queuesFor(term);
     startTriggers(term);
+    startRetentionTriggers(term, outageAt);
     await aborted(signal);
     leading = undefined;
   };

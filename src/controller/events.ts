@@ -11,7 +11,7 @@ export interface Happening {
 }
 
 export interface KubeEvent extends KubeObject, Happening {
-  involvedObject: { apiVersion?: string; kind?: string; name: string; uid?: string };
+  involvedObject: { apiVersion?: string; kind?: string; namespace?: string; name: string; uid?: string };
   source: { component: string };
   firstTimestamp: string;
   lastTimestamp: string;

@@ -49,7 +49,7 @@ export function ready(status: Verdict['status'], reason: string, message: string
   return { type: 'Ready', status, reason, message };
 }
 
-export function hostUnreachable({ host, failure = '' }: HostView): Verdict {
+export function hostUnreachable({ host, failure }: HostView): Verdict {
   return ready('Unknown', 'HostUnreachable', `the host ${host.name} cannot be read: ${failure}`);
 }
 

@@ -16,6 +16,7 @@ import { CLUSTERS } from '../kube/resources.js';
 import { labelOf } from '../kube/selectors.js';
 import type { Cluster } from '../kube/types.js';
 import { checkAgentSettings, syncAgent } from './agent.js';
+import { finishClusterRemoval } from './cluster-removal.js';
 import { isServiceAwaited, whyNoServiceFor } from './estimator-services.js';
 import { record } from './events.js';
 import { syncOverrides } from './group-overrides.js';
@@ -24,11 +25,14 @@ import { hostUnreachable, ready, writeStatus, type Findings } from './group-stat
 import type { HostView } from './host-view.js';
 import { mislabelledNodes } from './node-labels.js';
 import { retire } from './retirement.js';
+import { mayHaveRetainedCopies } from './returning-groups.js';
 import { Obstacle, type Term } from './term.js';
 import { isRefusal, setFinalizer } from './writes.js';
 
 // A start that takes less than this is not worth a status write.
 const QUIET_START_MS = 3000;
+// Groups that return together are scanned together, so that a workload gets all its shares back at once.
+const SCAN_DELAY_MS = 1000;
 const RETRY_OBSTACLE_MS = 30_000;
 
 const starting = (what: string): Verdict => ready('False', 'Starting', `waiting for ${what}`);
@@ -55,11 +59,15 @@ function admit(term: Term, group: NodeGroup): void {
 }
 
 /** What a new Cluster still has to wait for. */
-function whatBirthAwaits(
-  term: Term,
-  { metadata: { name }, spec }: NodeGroup,
-  view: HostView,
-): string | undefined {
+function whatBirthAwaits(term: Term, group: NodeGroup, view: HostView): string | undefined {
+  const {
+    metadata: { name },
+    spec,
+  } = group;
+  if (!term.scannedGroups.has(name) && mayHaveRetainedCopies(term, group)) {
+    term.queues.scan.addAfter(spec.cluster, SCAN_DELAY_MS);
+    return 'its retained copies to be found';
+  }
   const host = term.fleet.clusters.get(spec.cluster);
   if (host && !hasFinalizer(host, HOST_FINALIZER)) return `a finalizer on the host ${spec.cluster}`;
   const unserved = [name, spec.cluster].find((it) => isServiceAwaited(term, it));
@@ -140,7 +148,9 @@ async function serveReadable(
   const overrides = unresolved ? undefined : await syncOverrides(term, group, view);
   const found = { counts, overrides };
   const cluster = term.fleet.clusters.get(name);
-  if (isTerminating(cluster)) return { ...found, ready: starting('the former Cluster to go') };
+  checkName(group, cluster);
+  if (cluster && isTerminating(cluster))
+    return { ...found, ready: starting(await finishClusterRemoval(term, cluster)) };
   if (!cluster) {
     if (unresolved) return { ...found, ready: unresolved };
     if (
@@ -152,7 +162,6 @@ async function serveReadable(
     if (wait !== undefined) return reportIfSlow(term, group, { ...found, ready: starting(wait) });
   }
   term.signal.throwIfAborted();
-  checkName(group, cluster);
   const wanted = clusterFor(group, access, nodes.status === 'False');
   const current = await patchCluster(term, cluster ?? (await createCluster(term, group, wanted)), wanted);
   await setNodesReady(term, current, nodes);
@@ -194,7 +203,12 @@ export async function reconcileGroup(term: Term, name: string): Promise<void> {
       findings = await retire(term, group);
     } else if (!isTerminating(group)) {
       admit(term, group);
-      group = await setFinalizer(karmada, NODE_GROUPS, group, { finalizer: GROUP_FINALIZER, present: true });
+      const stored = await setFinalizer(karmada, NODE_GROUPS, group, {
+        finalizer: GROUP_FINALIZER,
+        present: true,
+      });
+      // The answer is the group as it is stored, which its set may be about to change.
+      group = { ...group, metadata: { ...stored.metadata, labels: group.metadata.labels } };
       findings = await serve(term, group);
     }
     if (findings) await writeStatus(term, group, findings);

@@ -2,19 +2,28 @@ import { EventEmitter } from 'node:events';
 import { isDeepStrictEqual } from 'node:util';
 import type { Host } from '../groups/fleet.js';
 import { Membership, type NodeFacts } from '../groups/membership.js';
+import { ownerOfNamespace } from '../groups/names.js';
 import type { NodeGroup } from '../groups/node-group.js';
 import { activeGroupOf, isReady } from '../groups/residents.js';
 import { ensure, sharing, Tally } from '../kube/collections.js';
 import { hasCode, messageOf } from '../kube/errors.js';
 import { Informer } from '../kube/informer.js';
-import { NODES, PODS } from '../kube/resources.js';
-import type { Node, Pod } from '../kube/types.js';
+import { NAMESPACES, NODES, PODS } from '../kube/resources.js';
+import { indexBy } from '../kube/store.js';
+import type { Namespace, Node, Pod } from '../kube/types.js';
 
 export interface KnownNode extends NodeFacts {
   ready: boolean;
 }
 
-/** `unsure` covers the first list and brief failures: too early both to act and to report. */
+export interface OwnedNamespace {
+  /** On the host. */
+  name: string;
+  group: string;
+  createdAt: string;
+}
+
+/** `unsure` covers the first list, throttling and brief failures: too early both to act and to report. */
 export type Reach = 'current' | 'unsure' | 'unreachable';
 
 // A watch is renewed every 30 s, and a failed one is tried again within 5 s.
@@ -38,12 +47,15 @@ export class HostView extends EventEmitter<{
 }> {
   readonly membership = new Membership((node, group) => this.emit('move', node, group));
   readonly nodes: Informer<KnownNode, Node>;
-  /** Why the host was last not reached. */
-  failure: string | undefined;
+  /** Those that groups own, deleted groups too. */
+  readonly namespaces: Informer<OwnedNamespace, Namespace>;
+  readonly namespacesOf: (group: string) => OwnedNamespace[];
   failures = 0;
   readonly #pods: Informer<Seat, Pod>;
   /** By group, then by node. */
   readonly #podCounts = new Map<string, Tally<string>>();
+  #watchError: unknown;
+  #catchingUp = 0;
   #failingSince = -Infinity;
   #failedAt = -Infinity;
 
@@ -62,6 +74,16 @@ export class HostView extends EventEmitter<{
       else this.membership.deleteNode(name);
       this.emit('node', previous, current, name);
     });
+    this.namespaces = new Informer(source, NAMESPACES, {
+      keep: ({ metadata }) => {
+        const group = ownerOfNamespace(metadata)?.group;
+        return group === undefined
+          ? undefined
+          : { name: metadata.name, group, createdAt: metadata.creationTimestamp ?? '' };
+      },
+      signal,
+    });
+    this.namespacesOf = indexBy(this.namespaces, ({ group }) => group);
     const failed = (error: unknown): void => this.#noteFailure(error);
     const sink = { listStarted: ignore, listed: ignore, listEnded: ignore, changed: ignore, failed };
     source.subscribe(NODES, sink, { signal });
@@ -79,9 +101,26 @@ export class HostView extends EventEmitter<{
   }
 
   get reach(): Reach {
-    if (this.nodes.ageMs() > LONGEST_SILENCE_MS) return this.failure === undefined ? 'unsure' : 'unreachable';
-    if (!this.#isFailing()) return 'current';
-    return performance.now() - this.#failingSince > PATIENCE_MS ? 'unreachable' : 'unsure';
+    if (this.host.health.failure !== undefined) return 'unreachable';
+    const isStale = this.nodes.ageMs() > LONGEST_SILENCE_MS;
+    if (!isStale && !this.#isFailing())
+      return this.#catchingUp > 0 || !this.namespaces.synced ? 'unsure' : 'current';
+    const hasLasted = isStale || performance.now() - this.#failingSince > PATIENCE_MS;
+    return hasLasted && this.#watchError !== undefined && !hasCode(this.#watchError, 429)
+      ? 'unreachable'
+      : 'unsure';
+  }
+
+  /** Why the host was last not reached. */
+  get failure(): string {
+    return this.host.health.failure ?? messageOf(this.#watchError);
+  }
+
+  /** For a new leader, whose watch may be behind what the last one acted on. */
+  distrustUntilCaughtUp(): void {
+    if (!this.nodes.synced) return;
+    this.#catchingUp++;
+    void this.nodes.catchUp().then(() => this.#catchingUp--);
   }
 
   /** Takes a change to any group, of this host or not. */
@@ -112,7 +151,7 @@ export class HostView extends EventEmitter<{
     if (hasCode(error, 410)) return;
     if (!this.#isFailing()) this.#failingSince = performance.now();
     this.#failedAt = performance.now();
-    this.failure = messageOf(error);
+    this.#watchError = error;
     this.failures++;
   }
 

@@ -14,7 +14,7 @@ export function mislabelledNodes({ membership }: HostView, group: string): strin
   ];
 }
 
-/** Labels of groups that are gone or not ours stay: a retained workload still needs them. */
+/** The key is `<host>/<node>`. Labels of groups that are gone or not ours stay: a retained workload still needs them. */
 export async function reconcileNode(term: Term, key: string): Promise<void> {
   const [host = '', name = ''] = key.split('/');
   const view = term.viewOf(host);

@@ -8,6 +8,7 @@ import { hasSeenCopy, workIdOf, workNamespaceOf, workOfCopy, WORKS } from '../gr
 import { LEASES } from '../kube/lease.js';
 import { CLUSTERS, keyOf, resource } from '../kube/resources.js';
 import { labelOf } from '../kube/selectors.js';
+import { hostClientOf, removeCopy } from './copies.js';
 import { record } from './events.js';
 import { dropClaim } from './sweep.js';
 import type { KnownReceipt, Term } from './term.js';
@@ -30,8 +31,7 @@ async function isStaying({ karmada }: Term, { group: name, clusterUid }: Receipt
 /** Does what Karmada's DELETE would have done. */
 async function removeOrphan(term: Term, group: NodeGroup, receipt: Receipt): Promise<void> {
   const { apiVersion, plural, ...address } = receipt.copy;
-  const client = term.viewOf(group.spec.cluster)?.host.client;
-  if (!client) throw new Error(`the host ${group.spec.cluster} is not joined`);
+  const client = hostClientOf(term, group.spec.cluster);
   const of = resource(apiVersion, '', plural);
   const copy = await client.find(of, address);
   if (!copy || isTerminating(copy)) return;
@@ -41,7 +41,7 @@ async function removeOrphan(term: Term, group: NodeGroup, receipt: Receipt): Pro
   const work = workOfCopy(receipt.group, claim ?? copy.metadata);
   if (work?.id !== receipt.work.id || work.name !== receipt.work.name) return;
   if (claim) await dropClaim(client, of, copy, receipt.group);
-  else await client.removeUnchanged(of, copy.metadata);
+  else if (!(await removeCopy(term, group, of, copy))) return;
   const message = `removed ${copy.kind ?? plural} ${keyOf(address)}, whose Work went before Karmada had seen it`;
   await record(term, group, { type: 'Normal', reason: 'OrphanRemoved', message });
 }
@@ -65,6 +65,7 @@ async function settle(term: Term, { receipt, knownSince }: KnownReceipt): Promis
   return true;
 }
 
+/** The key is the name of a receipt's Lease. */
 export async function reconcileReceipt(term: Term, name: string): Promise<void> {
   const known = term.receipts.get(name, term.settings.namespace);
   if (!known) return;

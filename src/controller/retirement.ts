@@ -7,6 +7,7 @@ import { CLUSTERS } from '../kube/resources.js';
 import { labelOf } from '../kube/selectors.js';
 import { pause } from '../kube/waiting.js';
 import { removeAgent } from './agent.js';
+import { finishClusterRemoval, unassign } from './cluster-removal.js';
 import { record } from './events.js';
 import { removePolicies } from './group-overrides.js';
 import { removeSecrets } from './group-secrets.js';
@@ -67,14 +68,15 @@ export async function retire(term: Term, group: NodeGroup): Promise<Findings | u
   // The cache may not yet hold a Cluster that was made a moment ago.
   const cluster = fleet.clusters.get(name) ?? (await karmada.find(CLUSTERS, { name }));
   const hasCluster = cluster !== undefined && isClusterOf(group, cluster);
-  const removal = waitingFor('Karmada to remove the Cluster');
   if (await spareIfUnasked(term, group)) return undefined;
-  if (hasCluster && isTerminating(cluster)) return removal;
+  if (hasCluster && isTerminating(cluster)) return waitingFor(await finishClusterRemoval(term, cluster));
   term.signal.throwIfAborted();
   if (hasCluster) {
     await karmada.remove(CLUSTERS, cluster.metadata);
-    return removal;
+    return waitingFor('Karmada to remove the Cluster');
   }
+  // Its shares may have been restored for a Cluster that was never made.
+  if (!cluster) await unassign(term, name);
   const awaited = await clearHost(term, group);
   if (awaited !== undefined) {
     term.queues.group.addAfter(name, SWEEP_INTERVAL_MS);

@@ -18,7 +18,7 @@ const RETRY_MS = 1000;
 /** By label value. */
 function membersOf(term: Term, set: NodeGroupSet): Map<string, NodeGroup> {
   const members = new Map<string, NodeGroup>();
-  for (const group of term.groupsOfHost(set.spec.cluster)) {
+  for (const group of term.fleet.storedGroups.values()) {
     const value = valueOfMember(set, group);
     if (value !== undefined) members.set(value, group);
   }
@@ -34,7 +34,7 @@ async function syncMember(
   const { fleet, karmada } = term;
   const fresh = memberFor(set, value);
   const { name } = fresh.metadata;
-  const [group, cluster] = [fleet.groups.get(name), fleet.clusters.get(name)];
+  const [group, cluster] = [fleet.storedGroups.get(name), fleet.clusters.get(name)];
   const subject = `${set.spec.byLabel}=${value}`;
   if (group ? valueOfMember(set, group) !== value : cluster && !isClusterOf(fresh, cluster))
     return {
@@ -129,6 +129,11 @@ async function dissolve(term: Term, set: NodeGroupSet): Promise<boolean> {
   return true;
 }
 
+function waitingForMembers(term: Term, set: NodeGroupSet): Verdict {
+  const names = [...membersOf(term, set).values()].map(({ metadata }) => metadata.name);
+  return ready('False', 'Terminating', `waiting for the groups to go: ${firstFew(names.sort())}`);
+}
+
 async function writeStatus(term: Term, set: NodeGroupSet, verdict: Verdict): Promise<void> {
   const members = [...membersOf(term, set).values()];
   const { generation: observedGeneration } = set.metadata;
@@ -163,7 +168,7 @@ export async function reconcileSet(term: Term, name: string): Promise<void> {
     if (!hasFinalizer(set, SET_FINALIZER)) return;
     if (await dissolve(term, set))
       await setFinalizer(karmada, NODE_GROUP_SETS, set, { finalizer: SET_FINALIZER, present: false });
-    else await writeStatus(term, set, ready('False', 'Terminating', 'waiting for the groups to go'));
+    else await writeStatus(term, set, waitingForMembers(term, set));
     return;
   }
   // Once its host has left, a set may be no installation's, and so must not need one to be deleted.

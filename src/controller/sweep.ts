@@ -5,9 +5,8 @@ import { isTerminating } from '../groups/finalizers.js';
 import { GROUP_LABEL, nodeLabelOf, ownerOfNamespace } from '../groups/names.js';
 import type { NodeGroup } from '../groups/node-group.js';
 import { orAbsent, type Client } from '../kube/client.js';
-import { resourcesIn } from '../kube/discovery.js';
-import { hasCode } from '../kube/errors.js';
-import { NAMESPACES, NODES, resource, type Resource } from '../kube/resources.js';
+import { storedResources } from '../kube/discovery.js';
+import { NAMESPACES, NODES, type Resource } from '../kube/resources.js';
 import type { KubeObject } from '../kube/types.js';
 import { CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES } from '../kube/well-known.js';
 import { removeUnusedAdmissionPolicies } from './admission-policies.js';
@@ -15,24 +14,6 @@ import type { HostView } from './host-view.js';
 import type { Term } from './term.js';
 
 const RENAMED_KINDS = [CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES];
-
-/** An extension API that is down is passed over, or one broken metrics server would hold up every deletion. */
-async function clusterScopedKinds(client: Client): Promise<Resource[]> {
-  const { groups } = await client.json<{ groups: { preferredVersion: { groupVersion: string } }[] }>({
-    path: '/apis',
-  });
-  const kinds: Resource[] = [];
-  for (const apiVersion of ['v1', ...groups.map((it) => it.preferredVersion.groupVersion)]) {
-    const resources = await resourcesIn(client, apiVersion).catch((error: unknown) => {
-      if (hasCode(error, 503)) return [];
-      throw error;
-    });
-    for (const { name, kind, namespaced, verbs } of resources)
-      if (!namespaced && verbs.includes('list') && verbs.includes('patch'))
-        kinds.push(resource(apiVersion, kind, name));
-  }
-  return kinds;
-}
 
 /** Shared objects are never deleted: other groups, or the host, may depend on them. */
 export async function dropClaim(
@@ -58,7 +39,7 @@ export async function sweep(term: Term, group: NodeGroup, view: HostView): Promi
   if (awaited.length > 0) return `the host to remove the namespaces ${firstFew(awaited)}`;
   for (const of of RENAMED_KINDS)
     for (const { metadata } of await client.list(of, owned)) await client.remove(of, metadata);
-  for (const of of await clusterScopedKinds(client))
+  for (const of of await storedResources(client, { namespaced: false }))
     for (const object of await client.list(of, { labelSelector: claimLabelOf(name) }))
       await dropClaim(client, of, object, name);
   const unlabel = { metadata: { labels: { [nodeLabelOf(name)]: null } } };

@@ -1,3 +1,4 @@
+import type { Binding } from '../groups/bindings.js';
 import { GROUP_FINALIZER, hasFinalizer } from '../groups/finalizers.js';
 import type { Fleet } from '../groups/fleet.js';
 import { GROUP_LABEL } from '../groups/names.js';
@@ -10,14 +11,33 @@ import { LEASES, type Lease } from '../kube/lease.js';
 import { SECRETS, SERVICES } from '../kube/resources.js';
 import { labelOf } from '../kube/selectors.js';
 import { SetMap } from '../kube/set-map.js';
-import type { KubeObject, ObjectMeta, Secret, Service } from '../kube/types.js';
+import { indexBy } from '../kube/store.js';
+import type { ObjectMeta, Secret, Service } from '../kube/types.js';
 import { pause } from '../kube/waiting.js';
 import type { WorkQueue } from '../kube/work-queue.js';
+import { BindingCache } from './binding-cache.js';
+import type { Copy } from './copies.js';
 import type { HostView } from './host-view.js';
+import type { Recovery } from './retries.js';
 import type { ControllerSettings } from './settings.js';
 
-/** A node's key is `<host>/<node>`, a Service's is its cluster's name, and a receipt's is its Lease's. */
-export type Queues = Record<'group' | 'set' | 'node' | 'host' | 'service' | 'receipt', WorkQueue>;
+/** Each reconciler says what its keys are. */
+export type Queues = Record<
+  | 'group'
+  | 'set'
+  | 'node'
+  | 'host'
+  | 'service'
+  | 'receipt'
+  | 'scan'
+  | 'retained'
+  | 'binding'
+  | 'closed'
+  | 'hostWork'
+  | 'works'
+  | 'templates',
+  WorkQueue
+>;
 
 export interface KnownReceipt {
   receipt: Receipt;
@@ -28,19 +48,6 @@ export interface KnownReceipt {
 
 const SECRETS_PATIENCE_MS = 10_000;
 
-function indexBy<T extends KubeObject>(
-  informer: Informer<T, T>,
-  keyOf: (object: T) => string | undefined,
-  signal: AbortSignal,
-): (key: string) => T[] {
-  const objects = new SetMap<T>();
-  informer.onChange((previous, current) => {
-    if (previous) objects.delete(keyOf(previous) ?? '', previous);
-    if (current) objects.add(keyOf(current) ?? '', current);
-  }, signal);
-  return (key) => [...objects.get(key)];
-}
-
 /** What the reconcilers share while this replica leads. Nothing in it is needed to resume after a crash. */
 export class Term {
   readonly fleet: Fleet;
@@ -48,6 +55,7 @@ export class Term {
   readonly services: Informer<Service, Service>;
   readonly policies: Informer<OverridePolicy, OverridePolicy>;
   readonly receipts: Informer<KnownReceipt, Lease>;
+  readonly bindings: BindingCache;
   readonly groupsOfHost: (host: string) => NodeGroup[];
   readonly policiesOfGroup: (group: string) => OverridePolicy[];
   /** The policies, in whichever group, that come from this group's overrides. */
@@ -55,6 +63,16 @@ export class Term {
   /** By group, as performance.now(). */
   readonly statusWrittenAt = new Map<string, number>();
   readonly policiesWrittenAt = new Map<string, number>();
+  /** By binding: the retained copies that are not yet taken up or removed. */
+  readonly retainedCopies = new SetMap<Copy>();
+  /** The returning groups whose retained copies have been found. */
+  readonly scannedGroups = new Set<string>();
+  /** By id: the last state of each binding that was deleted or has lost a group. */
+  readonly changedBindings = new Map<string, Binding>();
+  /** By group. */
+  readonly recoveries = new Map<string, Recovery>();
+  /** As Date.now(), until the templates have been retried. */
+  hooksDownSince: number | undefined;
   /** Set once the caches are filled, before any reconciler runs. */
   queues!: Queues;
   onSecret?: (secret: Secret) => void;
@@ -85,6 +103,7 @@ export class Term {
         );
       },
     });
+    this.bindings = new BindingCache(fleet.karmadaSource, signal);
     this.policiesFrom = indexBy(this.policies, (policy) => originOfPolicy(policy).source, signal);
     this.groupsOfHost = indexBy(fleet.groups, ({ spec }) => spec.cluster, signal);
     this.policiesOfGroup = indexBy(

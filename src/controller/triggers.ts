@@ -15,6 +15,7 @@ import { isRoomDue } from './group-status.js';
 import type { HostView } from './host-view.js';
 import { mislabelledNodes } from './node-labels.js';
 import { FIRST_LOOK_MS } from './receipts.js';
+import { followRetentionOn } from './retention-triggers.js';
 import type { Term } from './term.js';
 
 const POLL_MS = 1000;
@@ -68,13 +69,10 @@ function onGroup(
 ): void {
   const { queues } = term;
   queues.group.add(name);
-  const isNews = differ(previous, current, intentOf);
-  if (!isNews && !differ(previous, current, (it) => conditionOf(it, 'Ready')?.status)) return;
-  for (const { metadata, spec } of [previous, current].filter((it) => it !== undefined)) {
-    const set = labelOf(metadata.labels, SET_LABEL);
-    if (set !== undefined) queueSetSoon(term, set);
+  if (!differ(previous, current, intentOf)) return;
+  for (const { spec } of [previous, current].filter((it) => it !== undefined)) {
     const view = term.viewOf(spec.cluster);
-    if (view && isNews) {
+    if (view) {
       queueLabels(term, view, name);
       queueDependents(term, view, name, hasHardOverride(previous) || hasHardOverride(current));
     }
@@ -84,6 +82,14 @@ function onGroup(
     queues.service.add(spec.cluster);
   }
   queueSetsStuckOn(term, current ? 'WithinUnresolved' : 'NameClash');
+}
+
+function onStoredGroup(term: Term, previous: NodeGroup | undefined, current: NodeGroup | undefined): void {
+  if (!differ(previous, current, (it) => [intentOf(it), conditionOf(it, 'Ready')?.status])) return;
+  for (const group of [previous, current]) {
+    const set = labelOf(group?.metadata.labels, SET_LABEL);
+    if (set !== undefined) queueSetSoon(term, set);
+  }
 }
 
 function queueSetsStuckOn(term: Term, reason: string): void {
@@ -131,6 +137,7 @@ function followHost(term: Term, view: HostView): void {
   });
   const signal = AbortSignal.any([term.signal, view.host.signal]);
   signal.addEventListener('abort', () => view.removeAllListeners());
+  followRetentionOn(term, view, signal);
   void followReach(term, view, signal);
 }
 
@@ -142,10 +149,12 @@ async function followReach(term: Term, view: HostView, signal: AbortSignal): Pro
     const now = `${view.reach} ${view.reach === 'current' ? view.failures : ''}`;
     if (now !== last) {
       queueAllOf(term, view.host.name);
+      term.queues.scan.add(view.host.name);
+      term.queues.closed.add(view.host.name);
       for (const { metadata } of term.groupsOfHost(view.host.name)) queueLabels(term, view, metadata.name);
     }
     last = now;
-  } while (await pause(view.nodes.synced || view.failures > 0 ? POLL_MS : POLL_MS / 20, signal));
+  } while (await pause(view.reach === 'unsure' ? POLL_MS / 20 : POLL_MS, signal));
 }
 
 /** Pod events are far too many to follow one by one. */
@@ -167,6 +176,7 @@ export function startTriggers(term: Term): void {
     if (group !== undefined) queues.group.add(group);
   };
   fleet.groups.onChange((previous, current, name) => onGroup(term, previous, current, name), signal);
+  fleet.storedGroups.onChange((previous, current) => onStoredGroup(term, previous, current), signal);
   fleet.clusters.onChange((previous, current, name) => onCluster(term, previous, current, name), signal);
   fleet.sets.onChange((previous, current, name) => {
     if (differ(previous, current, (it) => it.metadata.generation)) queues.set.add(name);

@@ -7,7 +7,7 @@ import { NODE_GROUPS } from '../groups/node-group.js';
 import { orAbsent, type Client } from '../kube/client.js';
 import { hasCode } from '../kube/errors.js';
 import { LEASES, RETIRED, RETIREMENT_MS } from '../kube/lease.js';
-import { CLUSTERS, resource, SERVICES, type Resource } from '../kube/resources.js';
+import { CLUSTERS, SERVICES, VOLUME_CLAIMS, type Resource } from '../kube/resources.js';
 import { parseLabelSelector } from '../kube/selector-text.js';
 import { labelOf, meetsAll } from '../kube/selectors.js';
 import type { Condition, KubeObject } from '../kube/types.js';
@@ -32,7 +32,7 @@ const MERGED: { of: Resource<Template>; conditions?: string[]; fields?: object }
   { of: DAEMON_SETS },
   { of: JOBS },
   { of: SERVICES },
-  { of: resource('v1', 'PersistentVolumeClaim', 'persistentvolumeclaims') },
+  { of: VOLUME_CLAIMS as Resource },
 ];
 
 /** Changes each object that needs it, reading again any that Karmada has written meanwhile. */

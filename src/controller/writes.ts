@@ -61,9 +61,9 @@ export async function setFinalizer<T extends KubeObject>(
   { finalizer, present }: { finalizer: string; present: boolean },
 ): Promise<T> {
   if (hasFinalizer(object, finalizer) === present) return object;
-  const { name, resourceVersion, finalizers: before = [] } = object.metadata;
+  const { namespace, name, resourceVersion, finalizers: before = [] } = object.metadata;
   const finalizers = present ? [...before, finalizer] : before.filter((it) => it !== finalizer);
-  return client.patch(of, { name }, { metadata: { resourceVersion, finalizers } });
+  return client.patch(of, { namespace, name }, { metadata: { resourceVersion, finalizers } });
 }
 
 /** Whether objects of this kind are being deleted only because their CRD is. */

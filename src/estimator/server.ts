@@ -2,12 +2,12 @@
 import { Server, type sendUnaryData, type ServerUnaryCall } from '@grpc/grpc-js';
 import { ReflectionService } from '@grpc/reflection';
 import { HealthImplementation, protoPath as HEALTH_PROTO } from 'grpc-health-check';
-import type { Place, Template } from '../capacity/admission.js';
+import type { Place } from '../capacity/admission.js';
 import type { Rule } from '../capacity/rule.js';
 import { QUESTIONS, type Question } from './answers.js';
 import type { Cause, Failure, Reporter } from './reporter.js';
 import { SlowCallers } from './slow-callers.js';
-import type { TemplateReader } from './template-reader.js';
+import type { KnownTemplate, TemplateReader } from './template-reader.js';
 import {
   messageType,
   METHODS,
@@ -63,7 +63,8 @@ function handlerOf(method: Method, world: World, rules: readonly Rule[], reporte
       return;
     }
 
-    const answer = (template: Template | undefined): number | Failure => {
+    const answer = (template: KnownTemplate | undefined): number | Failure => {
+      if (template?.onlyIn?.has(cluster) === false) return 0;
       try {
         return question(place, rules, template);
       } catch (error) {

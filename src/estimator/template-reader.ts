@@ -2,10 +2,18 @@ import type { Template } from '../capacity/admission.js';
 import { templateOf, TEMPLATE_KINDS } from '../capacity/templates.js';
 import type { Client } from '../kube/client.js';
 import { withinMs } from '../kube/waiting.js';
+import type { GroupChooser } from './data-affinity.js';
 import { formatObject, type WorkloadName } from './wire.js';
 
+export interface KnownTemplate extends Template {
+  /** If set, the workload has data in these groups, and is offered room nowhere else. */
+  onlyIn?: ReadonlySet<string> | undefined;
+}
+
 /** A workload's template as it is no earlier than now, or undefined if there is none. Never rejects. */
-export type TemplateReader = (workload: WorkloadName) => Template | undefined | Promise<Template | undefined>;
+export type TemplateReader = (
+  workload: WorkloadName,
+) => KnownTemplate | undefined | Promise<KnownTemplate | undefined>;
 
 // A call waits for the read under way and then its own: together well within the scheduler's 3 s.
 const READ_TIMEOUT_MS = 1000;
@@ -16,16 +24,20 @@ const READ_TIMEOUT_MS = 1000;
  */
 export function liveTemplates(
   karmada: Client,
+  chooseGroups: GroupChooser,
   onFailure: (error: unknown, workload: WorkloadName) => void,
 ): TemplateReader {
-  const queues = new Map<string, ((template: Template | undefined) => void)[]>();
+  const queues = new Map<string, ((template: KnownTemplate | undefined) => void)[]>();
 
-  async function read(workload: WorkloadName): Promise<Template | undefined> {
+  async function read(workload: WorkloadName): Promise<KnownTemplate | undefined> {
     const of = TEMPLATE_KINDS.get(workload.kind)?.resource;
 
     try {
-      const found = of && (await withinMs(READ_TIMEOUT_MS, (signal) => karmada.find(of, workload, signal)));
-      return found && templateOf(found);
+      return await withinMs(READ_TIMEOUT_MS, async (signal) => {
+        const found = of && (await karmada.find(of, workload, signal));
+        const template = found && templateOf(found);
+        return template && { ...template, onlyIn: await chooseGroups(template, signal) };
+      });
     } catch (error) {
       onFailure(error, workload);
       return undefined;

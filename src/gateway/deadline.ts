@@ -1,7 +1,9 @@
 // When client-go's own timeout ends a write, Karmada takes that write for done and never sends it again.
-// So a caller that says how long it waits must get an answer sooner.
+// So a caller that says how long it waits must get an answer sooner. And each call that waits holds one of
+// Karmada's few workers, so none may wait for a host that is known to be down.
 import type { ClientRequest, ServerResponse } from 'node:http';
 import { dropIdleConnections, type Transport } from '../kube/endpoint.js';
+import type { HealthProbe } from '../kube/health-probe.js';
 import { unavailable, type Refusal } from './refusals.js';
 import type { Call } from './wire/call.js';
 import { durationMsIn } from './wire/query.js';
@@ -10,43 +12,55 @@ const SHARE_OF_TIMEOUT = 0.8;
 // A timer that is set for more than 24 days fires at once.
 const LONGEST_MS = 3_600_000;
 
-const tooLate = (): Refusal => unavailable('the host did not answer in time');
-
 /** The time that one request has, and the calls to the host that end with it. */
 export class Deadline {
-  #hasPassed = false;
-  readonly #started: [ClientRequest, Transport][] = [];
+  #failure: Refusal | undefined;
+  #transport: Transport | undefined;
+  readonly #started: ClientRequest[] = [];
 
   /** Starts a call to the host, unless it is too late: the caller may have sent a newer write since. */
-  allow(transport: Transport, start: () => ClientRequest): ClientRequest {
-    if (this.#hasPassed) throw tooLate();
+  allow(transport: Transport, start: () => ClientRequest, isShared: boolean): ClientRequest {
+    if (this.#failure && !isShared) throw this.#failure;
     const outgoing = start();
-    this.#started.push([outgoing, transport]);
+    this.#transport = transport;
+    if (!isShared) this.#started.push(outgoing);
     return outgoing;
   }
 
-  /** Fails with a 503 if the work has not begun its answer in time. */
-  race(work: Promise<void>, { query, target }: Call, response: ServerResponse): Promise<void> {
+  /** Runs the work. Fails with a 503 if the time ends or the host goes down before its answer has begun. */
+  run(
+    work: () => Promise<void>,
+    { query, target }: Call,
+    response: ServerResponse,
+    health: HealthProbe,
+  ): Promise<void> {
+    const hostDown = (): Refusal => unavailable(`the group's host is down: ${health.failure ?? ''}`);
+    if (health.failure !== undefined) return Promise.reject(hostDown());
     // A proxied query belongs to the application.
     const timeoutMs = target?.subresource === 'proxy' ? 0 : durationMsIn(query, 'timeout');
-    if (!timeoutMs) return work;
     return new Promise((resolve, reject) => {
-      const expire = (): void => {
+      const fail = (failure: Refusal): void => {
         if (response.headersSent) return;
-        reject(tooLate());
-        this.#pass();
+        reject(failure);
+        this.#pass(failure);
       };
-      const timer = setTimeout(expire, Math.min(timeoutMs * SHARE_OF_TIMEOUT, LONGEST_MS));
-      work.finally(() => clearTimeout(timer)).then(resolve, reject);
+      const onHostDown = (): void => fail(hostDown());
+      const expire = (): void => fail(unavailable('the host did not answer in time'));
+      const timer = timeoutMs
+        ? setTimeout(expire, Math.min(timeoutMs * SHARE_OF_TIMEOUT, LONGEST_MS))
+        : undefined;
+      health.once('change', onHostDown);
+      const cleanUp = (): void => {
+        clearTimeout(timer);
+        health.off('change', onHostDown);
+      };
+      work().finally(cleanUp).then(resolve, reject);
     });
   }
 
-  #pass(): void {
-    this.#hasPassed = true;
-    for (const [outgoing, { agent }] of this.#started) {
-      if (outgoing.destroyed) continue;
-      outgoing.destroy(tooLate());
-      dropIdleConnections(agent);
-    }
+  #pass(failure: Refusal): void {
+    this.#failure = failure;
+    for (const outgoing of this.#started) if (!outgoing.destroyed) outgoing.destroy(failure);
+    if (this.#transport) dropIdleConnections(this.#transport.agent);
   }
 }

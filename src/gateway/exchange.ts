@@ -20,6 +20,7 @@ import { renameAccount } from './view/references.js';
 import { hostNameOf, inPlainNames, VOLUMES, type View } from './view/view.js';
 import { JSON_TYPE, type Payload } from './wire/bodies.js';
 import type { Call, Target } from './wire/call.js';
+import { withParameter } from './wire/query.js';
 
 /** A request whose caller the host knows. */
 export interface Visit {
@@ -146,7 +147,11 @@ export class Exchange {
   /** Sends this request, or one like it, to the host as the caller. */
   send(payload?: Payload, changes: Partial<HostRequest> = {}): Promise<Answer> {
     const { caller, request, call } = this.visit;
-    return caller.send({ method: request.method, path: this.path(), query: call.query, payload, ...changes });
+    const { method = request.method, query = call.query } = changes;
+    // The default, said aloud, tells the host's ownership policy that an update came through a group.
+    const needsOption = (method === 'PUT' || method === 'PATCH') && !query.has('fieldValidation');
+    const options = needsOption ? withParameter(query, 'fieldValidation', 'Warn') : query;
+    return caller.send({ path: this.path(), payload, ...changes, method, query: options });
   }
 
   /** The host's object now. Read with our credentials, since a caller may write what it may not read. */

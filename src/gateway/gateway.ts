@@ -5,11 +5,11 @@ import { messageOf } from '../kube/errors.js';
 import { SetMap } from '../kube/set-map.js';
 import type { Signals } from '../kube/signals.js';
 import { Deadline } from './deadline.js';
-import { sendJson, type Visit } from './exchange.js';
+import { sendJson } from './exchange.js';
 import { Caller, identityOf } from './host/caller.js';
 import { Site } from './host/site.js';
 import { createMetrics } from './metrics.js';
-import { HostRefusal, Refusal, unavailable } from './refusals.js';
+import { HostRefusal, Refusal, refusalFor, unavailable } from './refusals.js';
 import { serveResource } from './routing.js';
 import { staggerMs } from './stagger.js';
 import { serveDocument } from './verbs/documents.js';
@@ -39,20 +39,18 @@ export function createGateway(fleet: Fleet, karmadaNamespace: string, { log, reg
   let isStopping = false;
   fleet.groups.onChange((_previous, current, name) => current ?? endStreamsOf(name));
 
-  async function admit(
+  async function answer(
     request: IncomingMessage,
     response: ServerResponse,
     call: Call,
-    deadline: Deadline,
-  ): Promise<Visit> {
+    isUpgrade: boolean,
+  ): Promise<void> {
     const identity = identityOf(request);
     const group = fleet.groups.get(call.group);
     const site = group && siteOf(group.spec.cluster);
     // Never 404, which Karmada would take for a successful delete.
     if (!group || !site?.namespaces.synced)
       throw unavailable(`the group "${call.group}" is not served here, or not yet`);
-    const caller = new Caller(await site.transport(), identity, deadline, request.headers['user-agent']);
-    await site.access.authenticate(caller);
     const onEnd = (end: () => void): void => {
       if (isStopping || response.destroyed) {
         end();
@@ -63,7 +61,15 @@ export function createGateway(fleet: Fleet, karmadaNamespace: string, { log, reg
         response.once('close', () => streams.delete(key, end));
       }
     };
-    return { request, response, call, group, caller, site, fleet, karmadaNamespace, metrics, onEnd };
+    const deadline = new Deadline();
+    const work = async (): Promise<void> => {
+      const caller = new Caller(await site.transport(), identity, deadline, request.headers['user-agent']);
+      const visit = { request, response, call, group, caller, site, fleet, karmadaNamespace, metrics, onEnd };
+      if (!call.target) return serveDocument(visit);
+      await site.access.authenticate(caller);
+      return serveResource(visit, call.target, isUpgrade);
+    };
+    await deadline.run(work, call, response, site.host.health);
   }
 
   async function serve(
@@ -77,22 +83,13 @@ export function createGateway(fleet: Fleet, karmadaNamespace: string, { log, reg
       call = parseCall(request.method ?? '', request.url ?? '');
       // Go then dials anew at once, and reaches another replica. After an empty watch it would back off.
       if (isStopping && call.verb === 'watch') return void request.socket.destroy();
-      const { target } = call;
-      const deadline = new Deadline();
-      const work = admit(request, response, call, deadline).then((visit) =>
-        target ? serveResource(visit, target, isUpgrade) : serveDocument(visit),
-      );
-      await deadline.race(work, call, response);
+      await answer(request, response, call, isUpgrade);
     } catch (error) {
       const isRefusal = error instanceof Refusal || error instanceof HostRefusal;
       const about = { group: call?.group, verb: call?.verb, resource: call?.target?.resource };
       if (!isRefusal && !response.destroyed)
         log.warn({ ...about, error: messageOf(error) }, 'could not serve a request');
-      // A failure of our own calls has a code that is not the caller's, such as a 401 or a 404.
-      refuse(
-        response,
-        isRefusal ? error : unavailable("the gateway could not complete the call to the group's host"),
-      );
+      refuse(response, isRefusal ? error : refusalFor(error));
     }
     const verb = call?.verb ?? 'invalid';
     metrics.requests.inc({ verb, code: response.statusCode });

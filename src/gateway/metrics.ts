@@ -37,7 +37,7 @@ export function createMetrics(registry: Registry, openStreams: () => number): Me
       named('dropped_watches_total', 'Watches cut because their client read too slowly.'),
     ),
     retainedDeletes: new Counter(
-      named('retained_deletes_total', "A terminating group's deletes that were not carried out."),
+      named('retained_deletes_total', 'Deletes that were not carried out, because of deletionPolicy Retain.'),
     ),
   };
 }

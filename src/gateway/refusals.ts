@@ -1,4 +1,4 @@
-import { ApiError } from '../kube/errors.js';
+import { ApiError, hasCode } from '../kube/errors.js';
 import type { Status } from '../kube/types.js';
 
 const REASONS: Record<number, string> = {
@@ -12,6 +12,7 @@ const REASONS: Record<number, string> = {
   413: 'RequestEntityTooLarge',
   415: 'UnsupportedMediaType',
   422: 'Invalid',
+  429: 'TooManyRequests',
   503: 'ServiceUnavailable',
   504: 'Timeout',
 };
@@ -63,4 +64,11 @@ export function fromTheFuture(asked: number, latest: string): Refusal {
 
 export function unavailable(message: string): Refusal {
   return new Refusal(503, message);
+}
+
+/** What the caller gets when one of the gateway's own calls fails. Its code, such as 401 or 404, is not the caller's. */
+export function refusalFor(error: unknown): Refusal {
+  if (!hasCode(error, 429)) return unavailable("the gateway could not complete the call to the group's host");
+  const retryAfterSeconds = error.status.details?.retryAfterSeconds ?? 1;
+  return new Refusal(429, "the group's host is throttling requests", { details: { retryAfterSeconds } });
 }

@@ -1,4 +1,5 @@
 // From a request for a resource to the verb that serves it, by way of the checks that keep it inside its group.
+import { hasCode } from '../kube/errors.js';
 import { Exchange, type Visit } from './exchange.js';
 import type { Answer } from './host/caller.js';
 import { HostRefusal, noSuchPath, notFound, Refusal } from './refusals.js';
@@ -122,7 +123,7 @@ export async function serveResource(visit: Visit, target: Target, isUpgrade: boo
     if (error instanceof HostRefusal)
       throw new HostRefusal(error.code, error.message, exchange.statusToGroup(error.status));
     // A refusal of ours may tell what exists, so a caller that the host would refuse gets that refusal instead.
-    if (error instanceof Refusal && error.code !== 503) await exchange.authorize();
+    if (error instanceof Refusal && !hasCode(error, 429, 503)) await exchange.authorize();
     throw error;
   }
 }

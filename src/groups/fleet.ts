@@ -1,6 +1,8 @@
 import type { Client } from '../kube/client.js';
+import type { HealthProbe } from '../kube/health-probe.js';
 import type { Informer } from '../kube/informer.js';
 import type { Source } from '../kube/source.js';
+import type { Store } from '../kube/store.js';
 import type { Cluster } from '../kube/types.js';
 import type { NodeGroupSet } from './node-group-set.js';
 import type { NodeGroup } from './node-group.js';
@@ -11,6 +13,7 @@ export interface Host {
   /** Calls the host with this service's own credentials, and follows their rotation. */
   client: Client;
   source: Source;
+  health: HealthProbe;
   /** Aborts when this process stops serving the host. */
   signal: AbortSignal;
 }
@@ -19,8 +22,10 @@ export interface Host {
 export interface Fleet {
   karmada: Client;
   karmadaSource: Source;
-  /** All groups, those of other installations too. */
-  groups: Informer<NodeGroup, NodeGroup>;
+  /** All groups, those of other installations too, as their sets will leave them. */
+  groups: Store<NodeGroup>;
+  /** The same as Karmada stores them. Only a set has a use for these. */
+  storedGroups: Informer<NodeGroup, NodeGroup>;
   sets: Informer<NodeGroupSet, NodeGroupSet>;
   /** All Clusters, with only `conditions` in their status. */
   clusters: Informer<Cluster, Cluster>;

@@ -10,6 +10,9 @@ export const GROUP_LABEL = 'edgegroups.dev/group';
 /** On a group's namespace on the host: the name that it has inside the group. */
 export const NAMESPACE_ANNOTATION = 'edgegroups.dev/namespace';
 
+/** On a CronJob that was suspended because its group is deleted and has no Ready node. */
+export const SUSPENDED_ANNOTATION = 'edgegroups.dev/suspended';
+
 const NODE_LABEL_PREFIX = 'group.edgegroups.dev/';
 const MAX_NAMESPACE_LENGTH = 63;
 const HASH_LENGTH = 10;
@@ -35,6 +38,12 @@ export function hostNamespaceOf(group: string, namespace: string): string {
   const name = `${group}--${namespace}`;
   if (name.length <= MAX_NAMESPACE_LENGTH) return name;
   return `${name.slice(0, MAX_NAMESPACE_LENGTH - HASH_LENGTH - 1)}-${shortHash(name)}`;
+}
+
+/** The group that a host's name starts with. That alone never proves ownership. */
+export function groupInName(hostName: string): string | undefined {
+  const end = hostName.indexOf('--');
+  return end > 0 ? hostName.slice(0, end) : undefined;
 }
 
 export interface NamespaceOwner {

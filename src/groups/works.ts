@@ -2,16 +2,24 @@
 import { resource } from '../kube/resources.js';
 import { labelOf } from '../kube/selectors.js';
 import type { Condition, KubeObject, ObjectMeta } from '../kube/types.js';
+import type { BindingName } from './bindings.js';
+import { groupInName } from './names.js';
 
 export interface Work extends KubeObject {
   spec: {
     preserveResourcesOnDeletion?: boolean;
+    suspendDispatching?: boolean;
     workload?: { manifests?: (Required<KubeObject> & { spec?: { replicas?: number } })[] };
   };
   status?: { conditions?: Condition[]; manifestStatuses?: { health?: string }[] };
 }
 
 export const WORKS = resource<Work>('work.karmada.io/v1alpha1', 'Work', 'works');
+
+/** Karmada updates and deletes only what has this label, with the value "true". */
+export const MANAGED_LABEL = 'karmada.io/managed';
+/** On a copy: the namespace of its Work, which tells the cluster that it was sent to. */
+export const WORK_NAMESPACE_ANNOTATION = 'work.karmada.io/namespace';
 
 type Marked = Pick<ObjectMeta, 'labels' | 'annotations'>;
 
@@ -25,6 +33,10 @@ export function workNamespaceOf(group: string): string {
   return `karmada-es-${group}`;
 }
 
+export function clusterOfWork({ metadata }: KubeObject): string {
+  return metadata.namespace?.slice(workNamespaceOf('').length) ?? '';
+}
+
 /** On a Work, and on the copy that it has made. */
 export function workIdOf({ labels }: Marked): string | undefined {
   return labelOf(labels, 'work.karmada.io/permanent-id');
@@ -33,11 +45,39 @@ export function workIdOf({ labels }: Marked): string | undefined {
 /** The Work of this group that an object says it is the copy of. */
 export function workOfCopy(group: string, copy: Marked): WorkIdentity | undefined {
   const [name, id] = [labelOf(copy.annotations, 'work.karmada.io/name'), workIdOf(copy)];
-  const isOfGroup = labelOf(copy.annotations, 'work.karmada.io/namespace') === workNamespaceOf(group);
+  const isOfGroup = labelOf(copy.annotations, WORK_NAMESPACE_ANNOTATION) === workNamespaceOf(group);
   return isOfGroup && name && id ? { name, id } : undefined;
 }
 
 /** Karmada reports on a copy only from its watch, which is also where it looks before it deletes one. */
 export function hasSeenCopy({ status }: Work): boolean {
   return (status?.manifestStatuses?.length ?? 0) > 0;
+}
+
+/** Where a host's object came from, if Karmada sent it to a group. */
+export interface Origin {
+  group: string;
+  work: WorkIdentity;
+  /** Absent for what Karmada sends without a policy, such as a namespace. */
+  binding: BindingName | undefined;
+  templateUid: string | undefined;
+}
+
+/** Undefined for any other object, and for a shared one, which has an origin for each of its claims. */
+export function originOf(metadata: ObjectMeta): Origin | undefined {
+  const annotation = (key: string): string | undefined => labelOf(metadata.annotations, key);
+  const group = groupInName(metadata.namespace ?? metadata.name);
+  const work = group === undefined ? undefined : workOfCopy(group, metadata);
+  if (group === undefined || !work) return undefined;
+  const name =
+    annotation('resourcebinding.karmada.io/name') ?? annotation('clusterresourcebinding.karmada.io/name');
+  return {
+    group,
+    work,
+    binding:
+      name === undefined
+        ? undefined
+        : { namespace: annotation('resourcebinding.karmada.io/namespace'), name },
+    templateUid: annotation('resourcetemplate.karmada.io/uid'),
+  };
 }

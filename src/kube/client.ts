@@ -9,8 +9,9 @@ import {
   type EndpointProvider,
   type Transport,
 } from './endpoint.js';
-import { ApiError, hasCode } from './errors.js';
+import { ApiError, hasCode, withRetryAfter } from './errors.js';
 import { parseJson, stringifyJson } from './json.js';
+import { readList } from './list-reader.js';
 import { pathOf, type Address, type Resource } from './resources.js';
 import type { KubeObject, List, ObjectMeta, Status } from './types.js';
 
@@ -34,12 +35,20 @@ export interface Selection {
   fieldSelector?: string | undefined;
 }
 
+export interface ListOptions extends Selection {
+  /** The objects come without spec and status. */
+  metadataOnly?: boolean;
+  /** The server answers from its watch cache, which is cheap and may be a moment old. */
+  fromCache?: boolean;
+}
+
 export type Named = Address & { name: string };
 
 const FIELD_MANAGER = 'edgegroups';
 const SILENCE_MS = 30_000;
 // Small enough that one page is parsed and indexed without holding up other work.
 const PAGE_SIZE = 250;
+const METADATA_LIST = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json';
 
 async function readText(response: IncomingMessage): Promise<string> {
   return (await response.setEncoding('utf8').toArray()).join('');
@@ -50,7 +59,7 @@ async function refusalOf(response: IncomingMessage, { method = 'GET', path }: Ca
   const text = await readText(response);
   const status = headers['content-type']?.startsWith('application/json') ? (parseJson(text) as Status) : {};
   const message = status.message ?? `${method} ${path}: ${statusCode} ${text.slice(0, 200).trim()}`;
-  return new ApiError(statusCode, message, status);
+  return new ApiError(statusCode, message, withRetryAfter(status, headers));
 }
 
 function targetOf({ path, query = {} }: Call): string {
@@ -124,32 +133,34 @@ export class Client {
     return orAbsent(this.get(of, address, signal));
   }
 
-  /** One consistent list, a page at a time. Each item has its apiVersion and kind. */
-  async *pages<T extends KubeObject>(
+  /** Passes on each object of one consistent list, with its apiVersion and kind. Returns the list's version. */
+  async forEach<T extends KubeObject>(
     of: Resource<T>,
-    { namespace, labelSelector, fieldSelector }: Selection = {},
+    { namespace, labelSelector, fieldSelector, metadataOnly, fromCache }: ListOptions,
+    visit: (object: T) => void,
     signal?: AbortSignal,
-  ): AsyncGenerator<List<T>> {
+  ): Promise<string> {
     const path = pathOf(of, { namespace });
-    let next: string | undefined;
+    const type = { kind: of.kind, apiVersion: of.apiVersion };
+    const headers = metadataOnly ? { accept: METADATA_LIST } : undefined;
+    const paging = fromCache ? { resourceVersion: 0 } : { limit: PAGE_SIZE };
+    let metadata: List<T>['metadata'] = {};
     do {
-      const query = { labelSelector, fieldSelector, limit: PAGE_SIZE, continue: next };
-      const page = await this.json<Omit<List<T>, 'items'> & { items: T[] | null }>({ path, query, signal });
-      const items = page.items ?? [];
-      for (const item of items) Object.assign(item, { kind: of.kind, apiVersion: of.apiVersion });
-      yield { ...page, items };
-      next = page.metadata.continue;
-    } while (next);
+      const query = { labelSelector, fieldSelector, ...paging, continue: metadata.continue };
+      const page = await this.open({ path, query, headers, signal });
+      metadata = (await readList(page, (item) => visit(Object.assign(item as T, type)))).metadata ?? {};
+    } while (metadata.continue);
+    return metadata.resourceVersion ?? '';
   }
 
   async list<T extends KubeObject>(
     of: Resource<T>,
-    selection?: Selection,
+    options: ListOptions = {},
     signal?: AbortSignal,
   ): Promise<T[]> {
-    const items: T[][] = [];
-    for await (const page of this.pages(of, selection, signal)) items.push(page.items);
-    return items.flat();
+    const items: T[] = [];
+    await this.forEach(of, options, (item) => items.push(item), signal);
+    return items;
   }
 
   create<T extends KubeObject>(of: Resource<T>, object: T): Promise<T> {

@@ -31,6 +31,8 @@ export interface Candidacy {
 /** Takes turns with other replicas at holding a Lease. */
 export class Election {
   readonly #leaseMs: number;
+  /** When another replica last renewed the Lease before this one took it, as Date.now(). */
+  lastRenewedByOther: number | undefined;
   #held: Lease | undefined;
   #sawActiveLease = false;
   // Clocks differ, so a lease expires by how long this process has seen it unchanged.
@@ -81,6 +83,8 @@ export class Election {
     try {
       const lease = await this.client.find(LEASES, { namespace, name });
       if (lease && !this.#isFree(lease)) return 'theirs';
+      if (lease?.spec?.renewTime && lease.spec.holderIdentity !== this.candidacy.identity)
+        this.lastRenewedByOther = Date.parse(lease.spec.renewTime);
       this.#held = lease
         ? await this.client.update(LEASES, this.#claimed(lease))
         : await this.client.create(LEASES, this.#claimed({ metadata: { namespace, name } }));

@@ -18,6 +18,8 @@ export interface ListWatchOptions extends Selection {
 // A watch that ends sooner than this counts as a failure, or a proxy that closes at once would be hammered.
 const SHORTEST_GOOD_WATCH_MS = 1000;
 
+const CATCH_UP_SECONDS = 1;
+
 // A watch that is catching up would otherwise keep the event loop for megabytes on end.
 const EVENTS_PER_TURN = 100;
 
@@ -46,6 +48,8 @@ export class ListWatch<T extends KubeObject> implements Subscription {
   isLoading = true;
   #resourceVersion: string | undefined;
   #heardAt = -Infinity;
+  #interruption: AbortController | undefined;
+  readonly #catchingUp = new Set<() => void>();
 
   constructor(
     private readonly client: Client,
@@ -56,6 +60,14 @@ export class ListWatch<T extends KubeObject> implements Subscription {
 
   ageMs(): number {
     return performance.now() - this.#heardAt;
+  }
+
+  /** The open watch may have gone silent, so a short new one replaces it. Its end shows that nothing is missing. */
+  catchUp(): Promise<void> {
+    return new Promise((resolve) => {
+      this.#catchingUp.add(resolve);
+      this.#interruption?.abort();
+    });
   }
 
   async run(signal: AbortSignal): Promise<void> {
@@ -81,34 +93,48 @@ export class ListWatch<T extends KubeObject> implements Subscription {
   }
 
   async #list(signal: AbortSignal): Promise<string> {
-    let resourceVersion = '';
+    const { namespace, labelSelector, fieldSelector } = this.options;
+    const selection = { namespace, labelSelector, fieldSelector };
+    const waiting = [...this.#catchingUp];
     this.sink.listStarted();
-    for await (const page of this.client.pages(this.of, this.options, signal)) {
-      for (const item of page.items) this.sink.listed(item);
-      // Held until the next page comes, they would outlive the young generation.
-      page.items.length = 0;
-      resourceVersion = page.metadata.resourceVersion ?? '';
-    }
+    const version = await this.client.forEach(this.of, selection, (it) => this.sink.listed(it), signal);
     this.#heardAt = performance.now();
-    this.sink.listEnded(resourceVersion);
-    return resourceVersion;
+    this.sink.listEnded(version);
+    this.#caughtUp(waiting);
+    return version;
   }
 
   async #watch(signal: AbortSignal): Promise<void> {
     const { namespace, labelSelector, fieldSelector, watchSeconds = 30 } = this.options;
-    const response = await this.client.open({
-      path: pathOf(this.of, { namespace }),
-      query: {
-        watch: true,
-        allowWatchBookmarks: true,
-        resourceVersion: this.#resourceVersion,
-        timeoutSeconds: watchSeconds,
-        labelSelector,
-        fieldSelector,
-      },
-      silenceMs: watchSeconds * 1250,
-      signal,
-    });
+    const waiting = [...this.#catchingUp];
+    const interruption = (this.#interruption = new AbortController());
+    const interrupt = (): void => interruption.abort();
+    signal.throwIfAborted();
+    signal.addEventListener('abort', interrupt);
+    try {
+      const response = await this.client.open({
+        path: pathOf(this.of, { namespace }),
+        query: {
+          watch: true,
+          allowWatchBookmarks: true,
+          resourceVersion: this.#resourceVersion,
+          timeoutSeconds: waiting.length > 0 ? CATCH_UP_SECONDS : watchSeconds,
+          labelSelector,
+          fieldSelector,
+        },
+        silenceMs: watchSeconds * 1250,
+        signal: interruption.signal,
+      });
+      await this.#tellAll(response);
+      this.#caughtUp(waiting);
+    } catch (error) {
+      if (!interruption.signal.aborted) throw error;
+    } finally {
+      signal.removeEventListener('abort', interrupt);
+    }
+  }
+
+  async #tellAll(response: Readable): Promise<void> {
     let toldThisTurn = 0;
     for await (const lines of linesOf(response)) {
       for (const line of lines) {
@@ -117,6 +143,13 @@ export class ListWatch<T extends KubeObject> implements Subscription {
       }
     }
     this.#heardAt = performance.now();
+  }
+
+  #caughtUp(waiting: (() => void)[]): void {
+    for (const resolve of waiting) {
+      this.#catchingUp.delete(resolve);
+      resolve();
+    }
   }
 
   #tell(event: WatchEvent<T>): void {

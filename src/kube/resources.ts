@@ -1,4 +1,4 @@
-import type { Cluster, KubeObject, Namespace, Node, Pod, Secret, Service } from './types.js';
+import type { Cluster, KubeObject, Namespace, Node, Pod, Secret, Service, VolumeClaim } from './types.js';
 
 /** A collection in a Kubernetes API. `T` is the type of its objects. */
 export interface Resource<T = KubeObject> {
@@ -21,6 +21,7 @@ export function resource<T = KubeObject>(apiVersion: string, kind: string, plura
 
 export const NAMESPACES = resource<Namespace>('v1', 'Namespace', 'namespaces');
 export const NODES = resource<Node>('v1', 'Node', 'nodes');
+export const VOLUME_CLAIMS = resource<VolumeClaim>('v1', 'PersistentVolumeClaim', 'persistentvolumeclaims');
 export const PODS = resource<Pod>('v1', 'Pod', 'pods');
 export const SECRETS = resource<Secret>('v1', 'Secret', 'secrets');
 export const SERVICES = resource<Service>('v1', 'Service', 'services');

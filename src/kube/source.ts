@@ -23,6 +23,8 @@ export interface Sink<T> {
 export interface Subscription {
   /** How long ago the API server was last known to have nothing more to tell. Infinity before the first list. */
   ageMs(): number;
+  /** Settles once every change up to this call has been told. */
+  catchUp(): Promise<void>;
 }
 
 export interface SubscribeOptions extends Selection {

@@ -31,6 +31,7 @@ export interface List<T> {
 export type Namespace = Stored<k8s.V1Namespace>;
 export type Node = Stored<k8s.V1Node>;
 export type Pod = Stored<k8s.V1Pod>;
+export type VolumeClaim = Stored<k8s.V1PersistentVolumeClaim>;
 export type Secret = Stored<k8s.V1Secret>;
 export type Service = Stored<k8s.V1Service>;
 

@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import yaml from 'js-yaml';
 import { readDocuments } from '../../src/estimator/files/documents.js';
 import { loadSnapshot } from '../../src/estimator/files/snapshot.js';
-import { JsonSplitter } from '../../src/estimator/files/splitters.js';
+import { JsonSplitter } from '../../src/kube/json-splitter.js';
 import { packagePath } from '../../src/kube/package.js';
 import { deployment, nodeGroup } from '../harness/manifests.js';
 import { edgegroups } from '../harness/service.js';

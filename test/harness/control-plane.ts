@@ -17,6 +17,7 @@ export class ControlPlane extends Api {
   etcdUrl: string;
   etcd: Daemon;
   apiServer: Daemon;
+  controllers: Daemon;
 
   static async start(sandbox: Sandbox, name: string, options: ControlPlaneOptions = {}) {
     const port = await freePort();
@@ -25,7 +26,7 @@ export class ControlPlane extends Api {
     await plane.#startApiServer(port, options.apiServerFlags);
     const { kubeconfig } = plane;
     if (options.controllers) {
-      sandbox.start(`${name}-controllers`, [program('kube-controller-manager')], {
+      plane.controllers = sandbox.start(`${name}-controllers`, [program('kube-controller-manager')], {
         ...QUIET,
         kubeconfig,
         // Without the node lifecycle controller, a node's conditions and taints stay as a test writes them.

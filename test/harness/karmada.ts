@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { cpSync, readFileSync, renameSync, rmSync } from 'node:fs';
 import { ControlPlane } from './control-plane.js';
 import { karmadaProgram, karmadaSource } from './programs.js';
 import { freePort, output, type Daemon, type Sandbox } from './sandbox.js';
@@ -6,6 +6,8 @@ import { freePort, output, type Daemon, type Sandbox } from './sandbox.js';
 type Flags = Record<string, unknown>;
 
 export interface KarmadaOptions {
+  /** Sets the flags that docs/offline-sites.md asks for. All else runs on Karmada's defaults. */
+  failover?: boolean;
   controllerManagerFlags?: Flags;
   schedulerFlags?: Flags;
 }
@@ -27,11 +29,10 @@ export class Karmada {
       apiServerFlags: { 'disable-admission-plugins': 'StorageObjectInUseProtection,ServiceAccount' },
     });
     const karmada = new Karmada(sandbox, api);
-    await karmada.#startApis();
+    await karmada.#startApis(options);
     await karmada.startComponent('controller-manager', {
       'leader-elect': false,
-      'feature-gates': 'Failover=true',
-      'enable-no-execute-taint-eviction': true,
+      ...(options.failover && { 'feature-gates': 'Failover=true', 'enable-no-execute-taint-eviction': true }),
       ...options.controllerManagerFlags,
     });
     karmada.schedulerMetricsPort = await freePort();
@@ -86,11 +87,32 @@ export class Karmada {
     return output(karmadaProgram('karmadactl'), args, { env });
   }
 
+  /** Copies Karmada's etcd. Returns how to restore that, with every component restarted as after a disaster. */
+  async backUp() {
+    const { api, sandbox } = this;
+    const [data, backup] = [sandbox.path('karmada-etcd'), sandbox.path('karmada-backup')];
+    api.etcd.child.kill('SIGSTOP');
+    cpSync(data, backup, { recursive: true });
+    api.etcd.child.kill('SIGCONT');
+    return async () => {
+      const { 'aggregated-apiserver': aggregated, ...others } = this.daemons;
+      const components = [api.controllers, ...Object.values(others)];
+      for (const daemon of [...components, aggregated, api.apiServer, api.etcd]) await daemon.stop();
+      rmSync(data, { recursive: true });
+      renameSync(backup, data);
+      api.etcd.start();
+      await api.restartApiServer();
+      aggregated.start();
+      await aggregated.until(() => api.kubectl('get', 'clusters.cluster.karmada.io'));
+      for (const daemon of components) daemon.start();
+    };
+  }
+
   async join(member: ControlPlane) {
     await this.karmadactl('join', member.name, '--cluster-kubeconfig', member.kubeconfig);
   }
 
-  async #startApis() {
+  async #startApis({ failover }: KarmadaOptions) {
     const { sandbox, api } = this;
     const [webhookPort, aggregatedPort] = [await freePort(), await freePort()];
     const manifest = (name: string) =>
@@ -104,7 +126,7 @@ export class Karmada {
       'bind-address': '127.0.0.1',
       'secure-port': webhookPort,
       'cert-dir': sandbox.certDir,
-      'allow-no-execute-taint-policy': true,
+      'allow-no-execute-taint-policy': failover,
     });
     const aggregated = sandbox.start(
       'karmada-aggregated-apiserver',

@@ -8,6 +8,8 @@ import { EDGEGROUPS, Service, type ServiceOptions } from './service.js';
 
 export interface LabOptions {
   host?: ControlPlaneOptions;
+  /** Starts with this `edgegroups`, in place of this checkout's build. */
+  command?: string[];
   /** Options for `edgegroups serve`, or false to leave starting it to the test. */
   service?: Partial<ServiceOptions> | false;
 }
@@ -64,18 +66,24 @@ export class Lab {
       const { data } = await lab.karmada.read('/api/v1/namespaces/karmada-cluster/secrets/edge');
       lab.hostToken = Buffer.from(data.token, 'base64').toString();
       lab.serviceKubeconfig = lab.sandbox.path('edgegroups.conf');
-      const trade = [
-        'credentials',
-        `--kubeconfig=${lab.karmada.kubeconfig}`,
-        `--out=${lab.serviceKubeconfig}`,
-      ];
-      await output(process.execPath, [EDGEGROUPS, ...trade]);
-      if (options.service !== false) lab.service = await lab.startService(options.service);
+      const { command, service } = options;
+      await lab.issueCredentials(command);
+      if (service !== false) lab.service = await lab.startService({ command, ...service });
       return lab;
     } catch (error) {
       await lab.stop();
       throw error;
     }
+  }
+
+  /** Applies the RBAC, and writes `serviceKubeconfig`. */
+  issueCredentials([file, ...args] = [process.execPath, EDGEGROUPS]) {
+    return output(file, [
+      ...args,
+      'credentials',
+      `--kubeconfig=${this.karmada.kubeconfig}`,
+      `--out=${this.serviceKubeconfig}`,
+    ]);
   }
 
   async startService(options: Partial<ServiceOptions> = {}) {

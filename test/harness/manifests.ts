@@ -52,3 +52,30 @@ export const policyFor = (
     ...spec,
   },
 });
+
+export const AGGREGATED = { replicaSchedulingType: 'Divided', replicaDivisionPreference: 'Aggregated' };
+
+export const configMap = (namespace: string, name: string, data = {}) => ({
+  apiVersion: 'v1',
+  kind: 'ConfigMap',
+  metadata: { namespace, name },
+  data,
+});
+
+export const CLAIM_SPEC = { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } };
+
+export const volumeClaim = (namespace: string, name: string) => ({
+  apiVersion: 'v1',
+  kind: 'PersistentVolumeClaim',
+  metadata: { namespace, name },
+  spec: CLAIM_SPEC,
+});
+
+/** A Deployment, and the claim of the same name that it mounts. */
+export const deploymentWithClaim = (namespace: string, name: string, options = {}) => [
+  deployment(namespace, name, {
+    ...options,
+    podSpec: { volumes: [{ name: 'data', persistentVolumeClaim: { claimName: name } }] },
+  }),
+  volumeClaim(namespace, name),
+];

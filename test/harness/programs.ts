@@ -8,7 +8,7 @@ export const API_SERVER_PROGRAMS = ['etcd', 'kube-apiserver', 'kubectl'];
 export const ALL_PROGRAMS = [...API_SERVER_PROGRAMS, 'kube-controller-manager', 'kube-scheduler', 'helm'];
 
 const PACKAGES = ['kubernetes-server=1.34', 'kubernetes-client=1.34', 'etcd', 'kubernetes-helm'];
-const CACHE = join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'edgegroups');
+export const CACHE = join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'edgegroups');
 const PREFIX = join(CACHE, 'kubernetes-1.34');
 
 function find(name: string) {

@@ -92,7 +92,7 @@ test('a pod that the gateway pinned gets no second set of tolerations', async (t
 
 test('the policies stay while any group’s namespace does', async (t) => {
   await removeUnusedAdmissionPolicies(mutating.client);
-  t.is((await mutating.get('mutatingadmissionpolicies,validatingadmissionpolicybindings')).items.length, 3);
+  t.is((await mutating.get('mutatingadmissionpolicies,validatingadmissionpolicybindings')).items.length, 4);
 });
 
 test('Karmada cannot take a CRD off the host while a group claims it', async (t) => {

@@ -8,7 +8,7 @@ import { Lab } from '../harness/lab.js';
 import { BY_FREE_ROOM, deployment, namespace, nodeGroup, policyFor } from '../harness/manifests.js';
 import { addNode, playKubelets } from '../harness/nodes.js';
 import { karmadaSource } from '../harness/programs.js';
-import { BRISK, readyCount } from './group-support.js';
+import { readyCount } from './group-support.js';
 
 let lab: Lab;
 const GROUPS = ['east', 'west'];
@@ -36,7 +36,7 @@ const calls = (type: string, result = 'success') =>
 
 test.before(async () => {
   lab = await Lab.withKarmada({
-    controllerManagerFlags: { ...BRISK.controllerManagerFlags, 'feature-gates': GATES },
+    controllerManagerFlags: { 'feature-gates': GATES },
     schedulerFlags: { 'feature-gates': SCHEDULER_GATES },
   });
   playKubelets(lab.host);

@@ -1,9 +1,9 @@
 // Two replicas on real Karmada. Each fault strikes while workloads are created, scaled and deleted.
 import test from 'ava';
 import { seeded } from '../../bench/measure.js';
+import { BINDINGS } from '../../src/groups/bindings.js';
 import { WORKS } from '../../src/groups/works.js';
 import { LEASES } from '../../src/kube/lease.js';
-import { resource } from '../../src/kube/resources.js';
 import { pause } from '../../src/kube/waiting.js';
 import { DEPLOYMENTS } from '../../src/kube/well-known.js';
 import { Faults } from '../faults/faults.js';
@@ -13,7 +13,6 @@ import { BY_FREE_ROOM, deployment, namespace, policyFor } from '../harness/manif
 import { playKubelets } from '../harness/nodes.js';
 import { addSites, podsOn, podUids, runningBySite, untilSchedulable } from './sites.js';
 
-const BINDINGS = resource('work.karmada.io/v1alpha2', 'ResourceBinding', 'resourcebindings');
 const GROUPS = ['beijing', 'hangzhou'];
 const random = seeded(8);
 let lab: Lab;
@@ -21,11 +20,7 @@ let faults: Faults;
 let steadyPods: string[];
 
 test.before(async (t) => {
-  // By default, what has failed often in an outage waits up to 1,000 s for its next try.
-  lab = await Lab.withKarmada({
-    service: false,
-    controllerManagerFlags: { 'rate-limiter-max-delay': '20s' },
-  });
+  lab = await Lab.withKarmada({ service: false });
   await addSites(lab);
   playKubelets(lab.host);
   faults = await Faults.prepare(lab);
@@ -56,20 +51,8 @@ async function changeSomething() {
   else await client.apply(DEPLOYMENTS, deployment('shop', name, { replicas: replicas + 1 }));
 }
 
-/** Karmada can overlook a Work that it has only just made when it deletes the binding. That needs no member. */
-async function removeUnboundWorks() {
-  const { client } = lab.karmada;
-  const works = await client.list(WORKS);
-  const bindings = (await client.list(BINDINGS)).map(({ metadata }) => metadata.name);
-  for (const { metadata } of works) {
-    const binding = metadata.annotations?.['resourcebinding.karmada.io/name'];
-    if (binding && !bindings.includes(binding)) await client.remove(WORKS, metadata);
-  }
-}
-
 /** Where Karmada and the host disagree: an object lost, orphaned or doubled, or a status that is untrue. */
 async function disagreements() {
-  await removeUnboundWorks();
   const [templates, onHost, pods] = await Promise.all([
     lab.karmada.client.list(DEPLOYMENTS),
     lab.host.client.list(DEPLOYMENTS),
@@ -140,31 +123,65 @@ test('a copy that its policy preserves stays, seen or not', async (t) => {
   await lab.host.client.remove(DEPLOYMENTS, address);
 });
 
+test('a Work that outlives its binding is removed, with its copy', async (t) => {
+  // Karmada leaves such a Work only by chance, so the test makes it: a second one, which its cache does not hold.
+  const app = deployment('shop', 'overlooked');
+  await lab.karmada.apply(app, policyFor(app, ['beijing']));
+  const { metadata, spec } = await eventually('its Work', async () =>
+    (await lab.karmada.client.list(WORKS)).find((it) => it.metadata.name.startsWith('overlooked')),
+  );
+  await settlesTo(t, disagreements, []);
+  await lab.karmada.client.remove(DEPLOYMENTS, app.metadata);
+  await eventually(
+    'its binding to go',
+    async () =>
+      !(await lab.karmada.client.find(BINDINGS, { namespace: 'shop', name: 'overlooked-deployment' })),
+  );
+  const { name, labels, annotations, finalizers } = metadata;
+  const stray = { namespace: 'karmada-es-hangzhou', name };
+  await lab.karmada.client.create(WORKS, { metadata: { ...stray, labels, annotations, finalizers }, spec });
+  await settlesTo(t, () => lab.karmada.client.find(WORKS, stray), undefined);
+  await settlesTo(t, disagreements, []);
+});
+
+const KARMADA_RESTARTS = 'Karmada’s API server restarts';
+const RECOVERY_SECONDS = 60;
+
 for (const [fault, strike] of Object.entries({
   'the leader is killed': () => faults.killLeader(),
   'both replicas restart in turn': () => faults.restartInTurn(),
   'everything stops for two minutes': () => faults.stopAll(120_000),
   'the host’s API server restarts': () => faults.restartHost(),
-  'Karmada’s API server restarts': () => faults.restartKarmada(),
+  [KARMADA_RESTARTS]: () => faults.restartKarmada(),
   'etcd is compacted': () => faults.compactEtcd(),
   'the watches of the host go silent': () => faults.silenceWatches(),
   'Karmada’s watches of the groups go silent': () => faults.replicas.gatewayRelay.silenceStreams(),
   'the certificate rotates': () => faults.rotateCertificate(),
   'the host’s token rotates': () => faults.rotateToken(GROUPS),
 })) {
-  test(`Karmada and the host agree after ${fault}`, async (t) => {
+  test(`Karmada and the host agree within a minute after ${fault}`, async (t) => {
     const stop = new AbortController();
+    const refusals: string[] = [];
+    let isKarmadaDown = false;
     const churn = (async () => {
-      // A change that Karmada's own restart refuses has simply not happened.
-      while (await pause(250, stop.signal)) await changeSomething().catch(() => {});
+      while (await pause(250, stop.signal)) {
+        const mayFail = isKarmadaDown;
+        await changeSomething().catch((error) => mayFail || isKarmadaDown || refusals.push(error.message));
+      }
     })();
     await pause(1500);
+    isKarmadaDown = fault === KARMADA_RESTARTS;
     await strike();
+    isKarmadaDown = false;
     await faults.replicas.untilAllServe();
+    const endedAt = performance.now();
+    const secondsSince = () => (performance.now() - endedAt) / 1000;
     await pause(3000);
     stop.abort();
     await churn;
-    await settlesTo(t, disagreements, [], 240);
+    t.deepEqual(refusals, []);
+    await settlesTo(t, disagreements, [], RECOVERY_SECONDS - secondsSince());
+    t.log(`agreed after ${secondsSince().toFixed(0)} s`);
     t.deepEqual(await podUids(lab.host, 'steady'), steadyPods);
     t.deepEqual(Object.keys(await runningBySite(lab.host)).sort(), GROUPS);
   });

@@ -1,10 +1,12 @@
 // What only real Karmada can show about the gateway: how it reads, compares and rewrites what it has sent.
 import test from 'ava';
+import { pause } from '../../src/kube/waiting.js';
 import { openCrd } from '../harness/bare-karmada.js';
 import { eventually, settlesTo } from '../harness/eventually.js';
 import { Lab } from '../harness/lab.js';
 import { deployment, namespace, nodeGroup, podTemplate, policyFor } from '../harness/manifests.js';
 import { addNode, playKubelets } from '../harness/nodes.js';
+import { AT_REST_MS, SETTLING_MS } from './sites.js';
 
 const GROUPS = ['beijing', 'hangzhou'];
 const tolerating = (key: string) => ({ tolerations: [{ key, operator: 'Exists' }] });
@@ -144,12 +146,11 @@ test('a shared kind without generations follows its template, in groups and on t
 
 test('at rest Karmada writes nothing through the gateway', async (t) => {
   const count = (verb: string) => lab.service.metric('edgegroups_gateway_requests_total', { verb });
-  const writes = async () => (await count('create')) + (await count('update')) + (await count('delete'));
-  // Karmada's own health checks are the clock: each group makes several reads every 10 s.
-  await eventually('a whole round of health checks without a write', async () => {
-    const [before, reads] = [await writes(), await count('get')];
-    await eventually('health checks', async () => (await count('get')) >= reads + 10);
-    return (await writes()) === before;
-  });
-  t.pass();
+  const writes = () => Promise.all(['create', 'update', 'patch', 'delete', 'deletecollection'].map(count));
+  await untilWorksApplied();
+  await pause(SETTLING_MS);
+  const [before, reads] = [await writes(), await count('get')];
+  await pause(AT_REST_MS);
+  t.deepEqual(await writes(), before);
+  t.true((await count('get')) > reads, "Karmada's health checks went on");
 });

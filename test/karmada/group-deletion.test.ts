@@ -22,7 +22,7 @@ import { eventually, settlesTo } from '../harness/eventually.js';
 import { Lab } from '../harness/lab.js';
 import { deployment, namespace, nodeGroup, policyFor } from '../harness/manifests.js';
 import { addNode, playKubelets } from '../harness/nodes.js';
-import { BRISK, deploymentPath, readyCount, runningPods, untilApplied, untilPods } from './group-support.js';
+import { deploymentPath, readyCount, runningPods, untilApplied, untilPods } from './group-support.js';
 
 let lab: Lab;
 const overrides = [imageOverride('tag', 'Tag', 'site')];
@@ -53,7 +53,7 @@ async function untilTakenUp(t) {
 }
 
 test.before(async () => {
-  lab = await Lab.withKarmada(BRISK);
+  lab = await Lab.withKarmada();
   playKubelets(lab.host);
   await addNode(lab.host, 'kept-1', { location: 'kept' });
   await addNode(lab.host, 'wiped-1', { location: 'wiped' });

@@ -5,16 +5,6 @@ import { eventually } from '../harness/eventually.js';
 import type { Lab } from '../harness/lab.js';
 import { edgegroups } from '../harness/service.js';
 
-/** Karmada's own timers, shortened so that the tests do not sit through them. */
-export const BRISK = {
-  controllerManagerFlags: {
-    'cluster-status-update-frequency': '2s',
-    'cluster-failure-threshold': '2s',
-    'cluster-success-threshold': '2s',
-    'rate-limiter-max-delay': '3s',
-  },
-};
-
 export const applyExample = (lab: Lab, name: string) =>
   eventually(`examples/${name}.yaml`, () =>
     lab.karmada.kubectl('apply', '-f', packagePath(`examples/${name}.yaml`)),

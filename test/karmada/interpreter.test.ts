@@ -10,6 +10,7 @@ import { namespace, nodeGroup, podTemplate, policyFor } from '../harness/manifes
 import { addNode, playKubelets, runningStatus } from '../harness/nodes.js';
 import { conditionOf, verdictsOf } from '../interpreter/calls.js';
 import { template, type Kind } from '../interpreter/workloads.js';
+import { AT_REST_MS, SETTLING_MS } from './sites.js';
 
 const GROUPS = ['beijing', 'hangzhou'];
 const ALL = [...GROUPS, 'plain'];
@@ -231,11 +232,10 @@ test('at rest nothing is written, and every Work is applied', async (t) => {
       versions(plain, kinds),
       lab.service.metric('edgegroups_interpreter_request_duration_seconds_count'),
     ]);
-  await eventually('five quiet seconds', async () => {
-    const before = await activity();
-    await sleep(5000);
-    return _.isEqual(before, await activity());
-  });
+  await sleep(SETTLING_MS);
+  const before = await activity();
+  await sleep(AT_REST_MS);
+  t.deepEqual(await activity(), before);
   const { items } = await lab.karmada.get('resourcebindings', '-n', 'shop');
   t.deepEqual(_.uniq(items.map((it) => conditionOf(it, 'FullyApplied').status)), ['True']);
   t.is(await lab.service.metric('edgegroups_interpreter_errors_total'), 0);

@@ -1,12 +1,20 @@
 // examples/groups.yaml and examples/app.yaml, from joining the host to deleting the Deployment.
-import { isDeepStrictEqual } from 'node:util';
 import test from 'ava';
 import { pause } from '../../src/kube/waiting.js';
-import { eventually, settlesTo } from '../harness/eventually.js';
+import { settlesTo } from '../harness/eventually.js';
 import { Lab } from '../harness/lab.js';
 import { playKubelets } from '../harness/nodes.js';
 import { edgegroups } from '../harness/service.js';
-import { addSites, podsOn, podUids, runningBySite, untilSchedulable, writesTo } from './sites.js';
+import {
+  addSites,
+  AT_REST_MS,
+  SETTLING_MS,
+  podsOn,
+  podUids,
+  runningBySite,
+  untilSchedulable,
+  writesTo,
+} from './sites.js';
 
 let lab: Lab;
 
@@ -57,15 +65,10 @@ test('scaling it and changing its image reach both groups', async (t) => {
 
 test('at rest nothing is written, on Karmada or on the host', async (t) => {
   const writes = async () => [await writesTo(lab.karmada), await writesTo(lab.host)];
-  // Karmada refreshes a Cluster's summary every 10 s, so the last change takes that long to settle.
-  const atRest = await eventually('the last writes', async () => {
-    const before = await writes();
-    await pause(11_000);
-    return isDeepStrictEqual(before, await writes()) && before;
-  });
+  await pause(SETTLING_MS);
+  const atRest = await writes();
   t.true(atRest[1].deployments > 0);
-  // Longer than the 32 s after which Karmada cuts and resumes its watches.
-  await pause(35_000);
+  await pause(AT_REST_MS);
   t.deepEqual(await writes(), atRest);
 });
 

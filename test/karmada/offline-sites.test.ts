@@ -4,14 +4,14 @@ import { eventually, settlesTo } from '../harness/eventually.js';
 import { Lab } from '../harness/lab.js';
 import { deployment, policyFor } from '../harness/manifests.js';
 import { addNode, playKubelets, setNodeReady } from '../harness/nodes.js';
-import { applyExample, BRISK, deploymentPath, readyCount, runningPods, untilPods } from './group-support.js';
+import { applyExample, deploymentPath, readyCount, runningPods, untilPods } from './group-support.js';
 
 let lab: Lab;
 
 test.before(async () => {
   // Pods without the example's tolerations are then evicted in one second, and not in five minutes.
   lab = await Lab.withKarmada({
-    ...BRISK,
+    failover: true,
     host: { apiServerFlags: { 'default-unreachable-toleration-seconds': 1 } },
   });
   playKubelets(lab.host);

@@ -23,7 +23,6 @@ import { freePort } from '../harness/sandbox.js';
 import type { Service } from '../harness/service.js';
 import {
   applyExample,
-  BRISK,
   deploymentPath,
   describeGroup,
   readyCount,
@@ -60,7 +59,7 @@ async function runAgentOf(group: string) {
 }
 
 test.before(async () => {
-  lab = await Lab.withKarmada({ ...BRISK, host: { controllers: 'serviceaccount-token', scheduler: false } });
+  lab = await Lab.withKarmada({ host: { controllers: 'serviceaccount-token', scheduler: false } });
   remote = await ControlPlane.start(lab.sandbox, 'remote', { controllers: true, scheduler: true });
   playKubelets(remote, (pod) =>
     pod.metadata.namespace === 'karmada-system' ? undefined : runningStatus(pod),

@@ -17,19 +17,12 @@ import { eventually, settlesTo } from '../harness/eventually.js';
 import { Lab } from '../harness/lab.js';
 import { deployment, nodeGroup, policyFor } from '../harness/manifests.js';
 import { addNode, playKubelets, setNodeReady } from '../harness/nodes.js';
-import {
-  applyExample,
-  BRISK,
-  deploymentPath,
-  describeGroup,
-  runningPods,
-  untilPods,
-} from './group-support.js';
+import { applyExample, deploymentPath, describeGroup, runningPods, untilPods } from './group-support.js';
 
 let lab: Lab;
 
 test.before(async () => {
-  lab = await Lab.withKarmada(BRISK);
+  lab = await Lab.withKarmada();
   playKubelets(lab.host);
   await addNode(lab.host, 'n1', { store: '1', country: 'china' });
   await addNode(lab.host, 'n2', { store: '2' });

@@ -4,6 +4,11 @@ import { eventually } from '../harness/eventually.js';
 import type { Lab } from '../harness/lab.js';
 import { addNode } from '../harness/nodes.js';
 
+/** The last change has had all its effects by then. The slowest is a Cluster's summary, which Karmada refreshes every 10 s. */
+export const SETTLING_MS = 15_000;
+/** Longer than the 32 s after which Karmada cuts and resumes its watches. */
+export const AT_REST_MS = 35_000;
+
 export const SITES = { beijing: 3, hangzhou: 1 };
 
 /** Nodes named `<site>-<n>`, of 4 CPUs and 2Gi. */

@@ -1,15 +1,8 @@
-import { meets } from '../../kube/selectors.js';
-import type { PodSpec, Taint, Toleration } from '../../kube/types.js';
+import { tolerates } from '../../kube/taints.js';
+import type { PodSpec, Taint } from '../../kube/types.js';
 import type { Fit } from '../fit.js';
 import { CORDONED, NOT_READY, UNREACHABLE } from '../nodes.js';
 import type { Rule } from '../rule.js';
-
-function tolerates({ key, operator, value = '', effect }: Toleration, taint: Taint): boolean {
-  if ((effect && effect !== taint.effect) || (key && key !== taint.key)) return false;
-  if (operator === 'Gt' || operator === 'Lt')
-    return meets(taint.value, { key: '', operator, values: [value] });
-  return operator === 'Exists' || ((!operator || operator === 'Equal') && value === (taint.value ?? ''));
-}
 
 /** Admission lets every pod stay for a while on a node that has fallen silent. */
 function isToleratedByAll({ key, effect }: Taint): boolean {

@@ -155,8 +155,8 @@ export function sharedCrdFaults({ clusters, clusterBindings }: Installation): Fa
       return targets
         .filter((name) => hosts.has(name))
         .map((host) => ({
-          cause: `the CRD ${spec.resource.name} is sent both to the host ${host} and to its groups: Karmada writes the host's copy directly, so the two can overwrite each other, and removing it there is refused`,
-          cure: `set preserveResourcesOnDeletion on its policy, then take ${host} out of the policy`,
+          cause: `the CRD ${spec.resource.name} is sent both to the host ${host} and to its groups: Karmada writes the host's copy directly, so the two can overwrite each other`,
+          cure: `take ${host} out of its policy; the CRD stays for the groups`,
         }));
     });
 }

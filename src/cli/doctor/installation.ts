@@ -1,14 +1,10 @@
 import { HOOK_CONFIGURATIONS, type HookConfiguration } from '../../controller/install.js';
+import { BINDINGS, CLUSTER_BINDINGS, type Binding } from '../../groups/bindings.js';
 import { NODE_GROUPS, type NodeGroup } from '../../groups/node-group.js';
 import { orAbsent, type Client } from '../../kube/client.js';
 import { LEASES } from '../../kube/lease.js';
 import { CLUSTERS, resource, SERVICES } from '../../kube/resources.js';
 import type { Cluster, KubeObject, Service } from '../../kube/types.js';
-
-export interface Binding extends KubeObject {
-  spec: { resource: { kind: string; name: string }; replicas?: number; clusters?: { name: string }[] };
-  status?: { lastScheduledTime?: string };
-}
 
 export interface Customization extends KubeObject {
   spec: { target: { apiVersion: string; kind: string }; customizations?: Record<string, unknown> };
@@ -31,11 +27,10 @@ export interface Installation {
 export interface Fault {
   cause: string;
   cure: string;
+  /** Worth knowing, and no reason to fail. */
+  isNote?: boolean;
 }
 
-const WORK = 'work.karmada.io/v1alpha2';
-const BINDINGS = resource<Binding>(WORK, 'ResourceBinding', 'resourcebindings');
-const CLUSTER_BINDINGS = resource<Binding>(WORK, 'ClusterResourceBinding', 'clusterresourcebindings');
 const CUSTOMIZATIONS = resource<Customization>(
   'config.karmada.io/v1alpha1',
   'ResourceInterpreterCustomization',

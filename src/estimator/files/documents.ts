@@ -1,8 +1,9 @@
 import { createReadStream } from 'node:fs';
 import yaml from 'js-yaml';
 import { messageOf } from '../../kube/errors.js';
+import { JsonSplitter, type Piece, type Splitter } from '../../kube/json-splitter.js';
 import { isTree } from '../../kube/tree.js';
-import { JsonSplitter, YamlSplitter, type Piece, type Splitter } from './splitters.js';
+import { YamlSplitter } from './yaml-splitter.js';
 
 export type Document = Record<string, unknown>;
 

@@ -28,7 +28,7 @@ class Replay implements Source {
 
   subscribe<T extends KubeObject>({ kind }: Resource<T>, sink: Sink<T>): Subscription {
     ensure(this.#sinks, kind, () => []).push(sink);
-    return { ageMs: () => 0 };
+    return { ageMs: () => 0, catchUp: () => Promise.resolve() };
   }
 
   tell(object: KubeObject): void {

@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import { valueAt } from '../../kube/tree.js';
 import { Refusal } from '../refusals.js';
 import { jsonPayload } from '../wire/bodies.js';
@@ -25,16 +24,13 @@ export class Access {
 
   /** Throws the host's refusal if it does not know the token, or forbids the impersonation. */
   allows(caller: Caller, spec: Question): Promise<boolean> {
-    const key = createHash('sha256')
-      .update(JSON.stringify([caller.identity, spec]))
-      .digest('base64');
-    return this.#verdicts.get(key, async () => {
+    return this.#verdicts.get(caller.key + JSON.stringify(spec), async () => {
       const payload = jsonPayload({
         apiVersion: 'authorization.k8s.io/v1',
         kind: 'SelfSubjectAccessReview',
         spec,
       });
-      return isGranted(await caller.send({ method: 'POST', path: REVIEWS, payload }));
+      return isGranted(await caller.send({ method: 'POST', path: REVIEWS, payload, isShared: true }));
     });
   }
 

@@ -1,6 +1,8 @@
+import { hash } from 'node:crypto';
 import type { ClientRequest, IncomingMessage, OutgoingHttpHeaders } from 'node:http';
 import { request as httpsRequest } from 'node:https';
 import { dropIdleConnections, type Transport } from '../../kube/endpoint.js';
+import { withRetryAfter } from '../../kube/errors.js';
 import { parseJson } from '../../kube/json.js';
 import type { ApiObject } from '../../kube/tree.js';
 import type { Status } from '../../kube/types.js';
@@ -17,6 +19,8 @@ export interface HostRequest {
   query?: URLSearchParams | undefined;
   headers?: OutgoingHttpHeaders | undefined;
   payload?: Payload | undefined;
+  /** Other requests wait for the answer too, so it must not end with this one's deadline. */
+  isShared?: boolean;
 }
 
 export interface Answer {
@@ -61,7 +65,7 @@ export function refusalIn(answer: Answer): HostRefusal {
   const status = isJson(answer)
     ? (parseJson(text) as Status)
     : failure(answer.code, text.slice(0, 1000).trim());
-  return new HostRefusal(answer.code, status.message ?? '', status);
+  return new HostRefusal(answer.code, status.message ?? '', withRetryAfter(status, answer.headers));
 }
 
 /** Calls the host as the gateway's caller: the transport has no credentials of its own. */
@@ -73,21 +77,42 @@ export class Caller {
     private readonly userAgent = 'edgegroups-gateway',
   ) {}
 
+  /** Tells callers apart in a cache, without holding a token. */
+  get key(): string {
+    return hash('sha256', JSON.stringify(this.identity), 'base64');
+  }
+
   as(identity: Identity): Caller {
     return new Caller(this.transport, identity, this.deadline, this.userAgent);
   }
 
   /** Starts a request, and leaves its body and its end to whoever asked. */
-  start({ method = 'GET', path, query, headers }: HostRequest): ClientRequest {
+  start({ method = 'GET', path, query, headers, isShared = false }: HostRequest): ClientRequest {
     const { agent, hostname, port, pathPrefix } = this.transport;
     const search = query?.size ? `?${query.toString()}` : '';
     const all = { 'user-agent': this.userAgent, ...headers, ...this.identity };
     const options = { agent, hostname, port, method, path: pathPrefix + path + search, headers: all };
-    return this.deadline.allow(this.transport, () => httpsRequest(options));
+    return this.deadline.allow(this.transport, () => httpsRequest(options), isShared);
   }
 
   /** The host's answer, whatever its code. */
-  ask(call: HostRequest): Promise<Answer> {
+  async ask(call: HostRequest): Promise<Answer> {
+    return readAnswer(await this.#respond(call));
+  }
+
+  /** The unread body of the host's answer. Throws a HostRefusal unless the host agrees. */
+  async open(call: HostRequest): Promise<IncomingMessage> {
+    const response = await this.#respond(call);
+    if ((response.statusCode ?? 0) >= 300) throw refusalIn(await readAnswer(response));
+    return response;
+  }
+
+  /** Like ask, but throws a HostRefusal unless the host agrees. */
+  async send(call: HostRequest): Promise<Answer> {
+    return readAnswer(await this.open(call));
+  }
+
+  #respond(call: HostRequest): Promise<IncomingMessage> {
     const { payload, method = 'GET' } = call;
     const described = payload && { 'content-type': payload.type, 'content-length': payload.bytes.length };
     return new Promise((resolve, reject) => {
@@ -97,24 +122,18 @@ export class Caller {
         dropIdleConnections(this.transport.agent);
       });
       outgoing.on('response', (response) => {
-        outgoing.removeAllListeners('error').on('error', reject);
-        readAnswer(response).then(resolve, reject);
+        // From here on, a failure reaches whoever reads the body.
+        outgoing.removeAllListeners('error').on('error', () => undefined);
+        resolve(response);
       });
       outgoing.on('error', (error: NodeJS.ErrnoException) => {
         // The host closed an idle connection just as it was taken.
         const isRace = outgoing.reusedSocket && error.code === 'ECONNRESET' && method === 'GET';
-        if (isRace) resolve(this.ask(call));
+        if (isRace) resolve(this.#respond(call));
         else reject(error);
       });
       outgoing.end(payload?.bytes);
     });
-  }
-
-  /** Like ask, but throws a HostRefusal unless the host agrees. */
-  async send(call: HostRequest): Promise<Answer> {
-    const answer = await this.ask(call);
-    if (answer.code >= 300) throw refusalIn(answer);
-    return answer;
   }
 }
 

@@ -1,9 +1,14 @@
 import type { Host } from '../../groups/fleet.js';
-import { GROUP_LABEL, hostNamespaceOf, NAMESPACE_ANNOTATION, ownerOfNamespace } from '../../groups/names.js';
+import {
+  groupInName,
+  GROUP_LABEL,
+  hostNamespaceOf,
+  NAMESPACE_ANNOTATION,
+  ownerOfNamespace,
+} from '../../groups/names.js';
 import { hasCode } from '../../kube/errors.js';
 import { NAMESPACES } from '../../kube/resources.js';
 import type { KubeObject } from '../../kube/types.js';
-import { groupInName } from '../view/view.js';
 
 interface Known {
   /** The name inside its group; undefined for a look-alike. */

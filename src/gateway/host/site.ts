@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { LRUCache } from 'lru-cache';
 import type { Logger } from 'pino';
 import type { Host } from '../../groups/fleet.js';
 import { nodeLabelOf } from '../../groups/names.js';
@@ -11,11 +12,13 @@ import { checkSegment } from '../wire/call.js';
 import { Access } from './access.js';
 import { BriefCache } from './brief-cache.js';
 import type { Answer } from './caller.js';
+import { DependentClaims } from './dependent-claims.js';
 import { Discovery } from './discovery.js';
 import { Namespaces } from './namespaces.js';
 
 const SWEEP_MS = 30_000;
 const DISCOVERY_MS = 2000;
+const LAST_DOCUMENTS = { maxSize: 8 * 2 ** 20, sizeCalculation: ({ body }: Answer) => body.length + 1024 };
 const MAX_PINS_SEEN = 4096;
 // Watched from the start and for good: the estimator needs them too, and shares these watches.
 const ALWAYS_WATCHED: [Resource, Scope][] = [
@@ -38,6 +41,9 @@ export class Site {
   readonly discovery: Discovery;
   readonly namespaces: Namespaces;
   readonly documents = new BriefCache<Answer>(DISCOVERY_MS, ({ code }) => code === 200);
+  /** By caller, path and headers: the last discovery document that was served. */
+  readonly lastDocuments = new LRUCache<string, Answer>(LAST_DOCUMENTS);
+  readonly claims: DependentClaims;
   /** The tolerations annotation of objects that passed lately, which saves a write a read. */
   readonly #pinsSeen = new Map<string, PinsSeen>();
   readonly #feeds = new Map<string, Feed>();
@@ -52,6 +58,7 @@ export class Site {
   ) {
     this.discovery = new Discovery(host.client);
     this.namespaces = new Namespaces(host);
+    this.claims = new DependentClaims(host);
     for (const [of, scope] of ALWAYS_WATCHED) this.feedOf(of, of.plural, scope);
     this.namespaces.onOwnerChange((name) => this.#reviewVolumes(name), host.signal);
     const sweeper = setInterval(() => this.#sweep(), SWEEP_MS).unref();

@@ -1,6 +1,7 @@
 import { EventEmitter, once } from 'node:events';
 import type { Logger } from 'pino';
 import type { Host } from '../../groups/fleet.js';
+import { groupInName } from '../../groups/names.js';
 import { hasCode, messageOf } from '../../kube/errors.js';
 import { keyOf, pathOf, type Resource } from '../../kube/resources.js';
 import { SetMap } from '../../kube/set-map.js';
@@ -9,7 +10,6 @@ import type { ApiObject } from '../../kube/tree.js';
 import type { KubeObject, List } from '../../kube/types.js';
 import type { Namespaces } from '../host/namespaces.js';
 import { staggerMs } from '../stagger.js';
-import { groupInName } from '../view/view.js';
 import { itemOf } from './item-of.js';
 import { EVERYONE, type Item, type ResourceView } from './items.js';
 import { afterOwnerIsKnown } from './owner-gate.js';
@@ -66,6 +66,7 @@ export class Feed {
     const gated = (): Sink<HostObject> =>
       afterOwnerIsKnown(sink, site.namespaces, {
         signal,
+        onForeign: (namespace) => this.#noteOwner(namespace),
         onOverflow: () => this.stop(),
         onFailure: (error) => site.log.warn({ error: messageOf(error) }, 'could not tell whose an object is'),
       });
@@ -153,9 +154,12 @@ export class Feed {
     this.#expireWatchers();
   }
 
-  #itemOf(object: HostObject): Item | undefined {
-    const { namespace = '' } = object.metadata;
+  #noteOwner(namespace: string): void {
     if (groupInName(namespace) !== undefined) this.#assumed.set(namespace, this.view.plainNameOf(namespace));
+  }
+
+  #itemOf(object: HostObject): Item | undefined {
+    this.#noteOwner(object.metadata.namespace ?? '');
     return itemOf(object, this.view);
   }
 

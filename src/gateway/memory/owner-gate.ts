@@ -3,7 +3,6 @@ import type { Sink } from '../../kube/source.js';
 import type { KubeObject } from '../../kube/types.js';
 import { persist } from '../../kube/waiting.js';
 import type { Namespaces } from '../host/namespaces.js';
-import { groupInName } from '../view/view.js';
 
 const STEPS_PER_TURN = 250;
 // Only reached when the host lists this resource, but not its namespaces.
@@ -16,6 +15,8 @@ interface Step {
 
 export interface GateOptions {
   signal: AbortSignal;
+  /** Told the namespace of an object that is dropped because no group owns that. */
+  onForeign: (namespace: string) => void;
   onOverflow: () => void;
   onFailure: (error: unknown) => void;
 }
@@ -29,7 +30,7 @@ export function afterOwnerIsKnown<T extends KubeObject>(
   namespaces: Namespaces,
   options: GateOptions,
 ): Sink<T> {
-  const { signal, onOverflow, onFailure } = options;
+  const { signal, onForeign, onOverflow, onFailure } = options;
   const waiting: Step[] = [];
   const isKnown = (namespace: string | undefined): boolean =>
     namespace === undefined || namespaces.isSettled(namespace);
@@ -61,16 +62,24 @@ export function afterOwnerIsKnown<T extends KubeObject>(
     else if (waiting.push({ run, namespace }) === 1) void drain();
   }
 
-  const mayBeOwned = ({ metadata }: T): boolean => groupInName(metadata.namespace ?? '') !== undefined;
+  /** What no group sees must not wait here, where it would be held in memory. */
+  function isForeign({ metadata: { namespace = '' } }: T): boolean {
+    const isForeign = namespaces.isSettled(namespace) && namespaces.plainNameOf(namespace) === undefined;
+    if (isForeign) onForeign(namespace);
+    return isForeign;
+  }
+
   return {
     listStarted: () => pass(() => sink.listStarted()),
     listed(object) {
-      if (mayBeOwned(object)) pass(() => sink.listed(object), object.metadata.namespace);
+      if (!isForeign(object)) pass(() => sink.listed(object), object.metadata.namespace);
     },
     listEnded: (version) => pass(() => sink.listEnded(version)),
-    // An object that is deleted is whose it was.
-    changed: (type, object) =>
-      pass(() => sink.changed(type, object), type === 'DELETED' ? undefined : object.metadata.namespace),
+    changed(type, object) {
+      if (waiting.length > 0 && isForeign(object)) return;
+      // A DELETED event uses the cached owner.
+      pass(() => sink.changed(type, object), type === 'DELETED' ? undefined : object.metadata.namespace);
+    },
     bookmark: (version) => pass(() => sink.bookmark?.(version)),
     failed: (error) => sink.failed?.(error),
   };

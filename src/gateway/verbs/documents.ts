@@ -1,7 +1,9 @@
 // The paths that are not resources: discovery, schemas and health.
 import pick from 'lodash/pick.js';
+import { hasCode } from '../../kube/errors.js';
 import { joinPath } from '../../kube/resources.js';
 import { sendBytes, type Visit } from '../exchange.js';
+import { refusalIn, type Answer } from '../host/caller.js';
 import { noSuchPath, Refusal } from '../refusals.js';
 
 const DISCOVERY = new Set(['api', 'apis', 'version']);
@@ -15,19 +17,50 @@ const ANSWER_HEADERS = [
   'cache-control',
   'expires',
   'last-modified',
+  'retry-after',
 ];
 
-export async function serveDocument({ request, response, call, caller, site }: Visit): Promise<void> {
+type Headers = Record<string, string | undefined>;
+
+async function readDiscovery({ caller, site }: Visit, path: string, headers: Headers): Promise<Answer> {
+  await site.access.require(caller, { nonResourceAttributes: { verb: 'get', path } }, `get ${path}`);
+  const load = (): Promise<Answer> => caller.ask({ path, headers, isShared: true });
+  const answer = await site.documents.get(JSON.stringify([path, headers]), load);
+  if (answer.code === 429) throw refusalIn(answer);
+  return answer;
+}
+
+/**
+ * Karmada reads each group's discovery every 10 s, on a few workers that all clusters share. While the host throttles,
+ * a caller gets what it was last given, so that its retries do not hold those workers.
+ */
+async function discovery(visit: Visit, path: string, headers: Headers): Promise<Answer> {
+  const { lastDocuments } = visit.site;
+  const key = JSON.stringify([visit.caller.key, path, headers]);
+  try {
+    const answer = await readDiscovery(visit, path, headers);
+    if (answer.code === 200) lastDocuments.set(key, answer);
+    return answer;
+  } catch (error) {
+    const last = hasCode(error, 429) ? lastDocuments.get(key) : undefined;
+    if (!last) throw error;
+    return last;
+  }
+}
+
+export async function serveDocument(visit: Visit): Promise<void> {
+  const { request, response, call, caller, site } = visit;
   const [root = ''] = call.segments;
-  if (!DISCOVERY.has(root) && !PASSED_ON.has(root)) throw noSuchPath();
-  if (call.verb !== 'get') throw new Refusal(405, 'this path can only be read');
+  const isKnown = DISCOVERY.has(root) || PASSED_ON.has(root);
+  if (!isKnown || call.verb !== 'get') {
+    await site.access.authenticate(caller);
+    throw isKnown ? new Refusal(405, 'this path can only be read') : noSuchPath();
+  }
   const path = joinPath(call.segments);
   const headers = { accept: '*/*', ...pick(request.headers, ['accept', 'accept-encoding']) };
-  const isCached = DISCOVERY.has(root);
-  if (isCached)
-    await site.access.require(caller, { nonResourceAttributes: { verb: 'get', path } }, `get ${path}`);
-  const answer = await (isCached
-    ? site.documents.get(JSON.stringify([path, headers]), () => caller.ask({ path, headers }))
+  // The host checks the token of what is passed on. An access review would be throttled, and health checks are not.
+  const answer = await (DISCOVERY.has(root)
+    ? discovery(visit, path, headers)
     : caller.ask({
         path,
         query: call.query,

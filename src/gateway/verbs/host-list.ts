@@ -2,10 +2,10 @@
 import { z } from 'zod';
 import { hostNamespaceOf } from '../../groups/names.js';
 import { stringifyJson } from '../../kube/json.js';
+import { readList } from '../../kube/list-reader.js';
 import { meetsAll } from '../../kube/selectors.js';
 import { isTree, type ApiObject, type Tree } from '../../kube/tree.js';
 import type { Exchange } from '../exchange.js';
-import { objectIn } from '../host/caller.js';
 import type { Chunks } from '../memory/items.js';
 import { Refusal } from '../refusals.js';
 import { toGroup } from '../view/objects.js';
@@ -103,7 +103,10 @@ function pageReader(exchange: Exchange, selection: Selection): ReadPage {
   return async (namespace, paging) => {
     const query = new URLSearchParams([...base, ...Object.entries(paging)]);
     const path = exchange.path({ namespace });
-    return objectIn(await exchange.send(undefined, { method: 'GET', path, query, headers })) as HostPage;
+    const entries: unknown[] = [];
+    const body = await exchange.visit.caller.open({ path, query, headers });
+    const head = await readList(body, (entry) => entries.push(entry));
+    return { ...head, [head.kind === 'Table' ? 'rows' : 'items']: entries } as HostPage;
   };
 }
 

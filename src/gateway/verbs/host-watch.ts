@@ -2,6 +2,7 @@
 import { once } from 'node:events';
 import type { IncomingMessage } from 'node:http';
 import { pipeline } from 'node:stream/promises';
+import { groupInName } from '../../groups/names.js';
 import { parseJson, stringifyJson } from '../../kube/json.js';
 import { linesOf } from '../../kube/list-watch.js';
 import type { ApiObject, Tree } from '../../kube/tree.js';
@@ -9,7 +10,6 @@ import type { Exchange } from '../exchange.js';
 import { readAnswer, refusalIn } from '../host/caller.js';
 import { withHostSelection, type Selection } from '../view/selection.js';
 import { askForRowObjects, rowToGroup, type Row } from '../view/tables.js';
-import { groupInName } from '../view/view.js';
 import { JSON_TYPE } from '../wire/bodies.js';
 import { selectedSight } from './host-list.js';
 

@@ -2,12 +2,12 @@ import type { ServerResponse } from 'node:http';
 import { pipeline } from 'node:stream/promises';
 import { setImmediate } from 'node:timers/promises';
 import sortedLastIndexBy from 'lodash/sortedLastIndexBy.js';
-import { messageOf } from '../../kube/errors.js';
+import { hasCode, messageOf } from '../../kube/errors.js';
 import { sendBytes, type Exchange } from '../exchange.js';
 import type { Feed } from '../memory/feed.js';
 import { isKeptField, isSelected, type Chunks, type Item } from '../memory/items.js';
 import { BYTES_PER_WRITE } from '../memory/watcher.js';
-import { fromTheFuture, noSuchPath, unavailable } from '../refusals.js';
+import { fromTheFuture, noSuchPath, refusalFor, unavailable } from '../refusals.js';
 import { selectedName, selectionOf, type Selection } from '../view/selection.js';
 import { JSON_TYPE } from '../wire/bodies.js';
 import { numberIn } from '../wire/query.js';
@@ -35,6 +35,7 @@ export async function feedFor(exchange: Exchange, selection: Selection): Promise
   // Versions that are not numbers cannot be ordered. Only an aggregated API server may have such.
   if (Number.isNaN(feed.shelves?.version)) return undefined;
   if (await feed.reaches(0, FIRST_LIST_MS)) return feed;
+  if (hasCode(feed.failure, 429)) throw refusalFor(feed.failure);
   const why = feed.failure === undefined ? 'still being read' : `not readable: ${messageOf(feed.failure)}`;
   throw unavailable(`the host's ${view.resource} are ${why}`);
 }

@@ -1,9 +1,9 @@
 // Whether the namespace or node that a request names is the group's.
-import { hostNamespaceOf } from '../../groups/names.js';
+import { groupInName, hostNamespaceOf } from '../../groups/names.js';
 import type { Metadata } from '../../kube/tree.js';
 import type { Exchange } from '../exchange.js';
 import { Refusal } from '../refusals.js';
-import { groupInName, NODE_METRICS } from '../view/view.js';
+import { NODE_METRICS } from '../view/view.js';
 
 /** Every cluster has these. */
 export const STANDARD_NAMESPACES: ReadonlySet<string> = new Set([

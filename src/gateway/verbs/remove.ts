@@ -1,41 +1,44 @@
 // DELETE, of one object or of a collection.
-import { isTerminating } from '../../groups/finalizers.js';
-import { NODE_GROUPS } from '../../groups/node-group.js';
 import { hasCode } from '../../kube/errors.js';
 import { parseJson } from '../../kube/json.js';
-import { CLUSTERS, keyOf } from '../../kube/resources.js';
+import { keyOf } from '../../kube/resources.js';
 import { isTree, listOf, type ApiObject, type Metadata, type Tree } from '../../kube/tree.js';
 import type { Exchange } from '../exchange.js';
 import { objectIn, type Answer } from '../host/caller.js';
 import { Refusal } from '../refusals.js';
 import { isBuiltInRole } from '../view/objects.js';
 import { selectionOf, withHostSelection } from '../view/selection.js';
-import { parseBody, readPayload, type Body } from '../wire/bodies.js';
+import { jsonPayload, parseBody, readPayload, type Body } from '../wire/bodies.js';
 import { DELETE_OPTIONS } from '../wire/messages.js';
+import { isOn, numberIn } from '../wire/query.js';
 import { entriesOf, listFromHost, type HostPage } from './host-list.js';
-import { askKarmada } from './karmada.js';
+import { whyKept } from './retention.js';
 import { dropClaim } from './shared.js';
 
 const PERMANENT_NAMESPACES = new Set(['default', 'kube-system', 'kube-public']);
 
-/** Whether the group is going away and keeps its objects. Our watch of Karmada may not know yet, so this reads. */
-async function isRetaining(exchange: Exchange): Promise<boolean> {
-  const { group: name } = exchange.view;
-  const [group, cluster] = await askKarmada(
-    exchange,
-    `cannot tell whether the group ${name} keeps its objects`,
-    (karmada, signal) =>
-      Promise.all([karmada.get(NODE_GROUPS, { name }, signal), karmada.find(CLUSTERS, { name }, signal)]),
-  );
-  return [group, cluster].some(isTerminating) && group.spec.deletionPolicy !== 'Delete';
+/** A host ignores the options in a query once there is a body, so they move into it. */
+function optionsIn(query: URLSearchParams): Body {
+  const value = {
+    propagationPolicy: query.get('propagationPolicy') ?? undefined,
+    gracePeriodSeconds: numberIn(query, 'gracePeriodSeconds'),
+    orphanDependents: query.has('orphanDependents') ? isOn(query, 'orphanDependents') : undefined,
+    dryRun: query.getAll('dryRun'),
+    preconditions: {
+      uid: query.get('uid') || undefined,
+      resourceVersion: query.get('resourceVersion') || undefined,
+    },
+  };
+  return { value, encode: (options) => jsonPayload(options) };
 }
 
 async function readOptions({ visit }: Exchange): Promise<Body<Tree>> {
   const payload = await readPayload(visit.request);
-  if (payload.bytes.length === 0) return { value: {}, encode: () => payload };
-  const { value, encode } = parseBody(payload, DELETE_OPTIONS);
+  const { value, encode } =
+    payload.bytes.length === 0 ? optionsIn(visit.call.query) : parseBody(payload, DELETE_OPTIONS);
   if (!isTree(value)) throw new Refusal(400, 'the body of a DELETE must be DeleteOptions');
-  return { value, encode };
+  // Empty preconditions change nothing, and tell the host's ownership policy that the call came through a group.
+  return { value: { ...value, preconditions: value.preconditions ?? {} }, encode };
 }
 
 function acknowledge(exchange: Exchange, warnings: string[] = []): void {
@@ -101,12 +104,10 @@ async function removeAll(exchange: Exchange, options: Body<Tree>): Promise<void>
 
 export async function remove(exchange: Exchange): Promise<void> {
   const options = await readOptions(exchange);
-  if (await isRetaining(exchange)) {
-    await exchange.authorize();
+  const reason = await whyKept(exchange, isDryRun(exchange, options.value));
+  if (reason !== undefined) {
     exchange.visit.metrics.retainedDeletes.inc();
-    acknowledge(exchange, [
-      `299 - "the group ${exchange.view.group} is being deleted, and keeps its objects"`,
-    ]);
+    acknowledge(exchange, [`299 - "${reason}"`]);
     return;
   }
   if (exchange.target.name === undefined) return removeAll(exchange, options);

@@ -1,13 +1,16 @@
 // An object in the host's terms, and the same object in a group's.
 import xor from 'lodash/xor.js';
 import { clusterIdOf } from '../../groups/cluster-id.js';
+import { KEPT_KEY } from '../../groups/kept-claims.js';
 import {
+  groupInName,
   GROUP_LABEL,
   groupsInLabels,
   hostNamespaceOf,
   NAMESPACE_ANNOTATION,
   nodeLabelOf,
   ownerOfNamespace,
+  SUSPENDED_ANNOTATION,
 } from '../../groups/names.js';
 import { stringifyJson } from '../../kube/json.js';
 import { labelOf } from '../../kube/selectors.js';
@@ -30,7 +33,6 @@ import { sightsOf } from './sharing.js';
 import {
   BUILT_IN_LABEL,
   CLUSTER_ROLES,
-  groupInName,
   hostNameOf,
   inPlainNames,
   LAST_APPLIED,
@@ -40,6 +42,7 @@ import {
   type View,
 } from './view.js';
 
+const HIDDEN_ANNOTATIONS = [NODE_PORTS_ANNOTATION, KEPT_KEY, SUSPENDED_ANNOTATION];
 const EVENT_TEXTS = new Map([
   ['events', 'message'],
   ['events.events.k8s.io', 'note'],
@@ -71,7 +74,9 @@ function namespacedToGroup(object: ApiObject, view: View): ApiObject {
   const moved = namespace ? withMetadata(object, { namespace: plainNamespaceOf(view, namespace) }) : object;
   const text = EVENT_TEXTS.get(view.resource);
   if (text) return changeText(moved, [text], (message) => inPlainNames(view, message, namespace));
-  return withMark(unpinned(moved, view), 'annotations', NODE_PORTS_ANNOTATION);
+  // Karmada writes back what it reads. So when it takes an object up again, the marks that it never saw are gone.
+  const bare = withMark(unpinned(moved, view), 'labels', KEPT_KEY);
+  return HIDDEN_ANNOTATIONS.reduce((result, key) => withMark(result, 'annotations', key), bare);
 }
 
 function namespaceToGroup(object: ApiObject, { host, group }: View): ApiObject | undefined {

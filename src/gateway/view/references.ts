@@ -1,5 +1,5 @@
 // Fields that name a namespace or a ClusterRole, and so must follow when those are renamed.
-import { hostNamespaceOf } from '../../groups/names.js';
+import { groupInName, hostNamespaceOf } from '../../groups/names.js';
 import { withNamespacesRenamed } from '../../groups/terms.js';
 import {
   changeText,
@@ -13,7 +13,6 @@ import {
 import { pinnedPathsIn } from './pod-specs.js';
 import {
   CLUSTER_ROLE_BINDINGS,
-  groupInName,
   hostRoleOf,
   plainNamespaceOf,
   ROLE_BINDINGS,

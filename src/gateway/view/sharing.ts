@@ -9,6 +9,7 @@ import {
   type Revision,
 } from '../../groups/claims.js';
 import { shortHash } from '../../groups/names.js';
+import { MANAGED_LABEL } from '../../groups/works.js';
 import { stringifyJson } from '../../kube/json.js';
 import { labelOf } from '../../kube/selectors.js';
 import {
@@ -24,8 +25,6 @@ import {
 import type { Labels } from '../../kube/types.js';
 import { Refusal } from '../refusals.js';
 import { groupOfNamespace, LAST_APPLIED, type View } from './view.js';
-
-const MANAGED_LABEL = 'karmada.io/managed';
 
 const isKarmadas = (key: string): boolean => /^([^/]+\.)?karmada\.io\//.test(key);
 export const isClaimMark = (key: string): boolean =>

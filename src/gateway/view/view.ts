@@ -1,4 +1,4 @@
-import { hostNamespaceOf } from '../../groups/names.js';
+import { groupInName, hostNamespaceOf } from '../../groups/names.js';
 
 /** How a resource is divided among groups. */
 export type Scope =
@@ -52,12 +52,6 @@ export function scopeOf(
 ): Scope {
   if (namespaced) return 'namespaced';
   return FIXED_SCOPES.get(resource) ?? (verbs.every((verb) => verb === 'create') ? 'review' : 'shared');
-}
-
-/** The group that a host's name starts with. That alone never proves ownership. */
-export function groupInName(hostName: string): string | undefined {
-  const end = hostName.indexOf('--');
-  return end > 0 ? hostName.slice(0, end) : undefined;
 }
 
 /** The group that owns one of the host's namespaces, by its marks. */

@@ -1,9 +1,9 @@
-// Cuts a file into pieces that a parser can take one at a time, so that a List of 100,000 pods is never
+// Cuts JSON text into pieces that a parser can take one at a time, so that a List of 100,000 pods is never
 // in memory whole. Only the boundaries are found here.
 
 export interface Piece {
   text: string;
-  /** Its first line in the file, from 1. */
+  /** Its first line in the text, from 1. */
   line: number;
   /** `items` is a sequence of a List's items. The rest of that List follows as a `document`. */
   part: 'document' | 'items';
@@ -14,87 +14,19 @@ export interface Splitter {
   end(): Piece[];
 }
 
-// A smaller document is parsed whole.
-const PIECE_LENGTH = 64 * 1024;
 // An API server stores no object above 3 MiB.
 const MAX_OBJECT_LENGTH = 32 * 1024 * 1024;
 
-function checkLength(text: string, line: number): void {
+export function checkLength(text: string, line: number): void {
   if (text.length > MAX_OBJECT_LENGTH) throw new Error(`line ${line}: an object is longer than 32 MiB`);
-}
-
-/** Splits at `---`, and between the entries of a top-level `items:`. */
-export class YamlSplitter implements Splitter {
-  #unfinished = '';
-  #line = 0;
-  #document: Piece = { text: '', line: 1, part: 'document' };
-  #items: Piece | undefined;
-  /** What each entry of `items` starts with, once the first has been seen. */
-  #dash: string | undefined;
-  #isCut = false;
-  readonly #pieces: Piece[] = [];
-
-  push(text: string): Piece[] {
-    const lines = text.split('\n');
-    lines[0] = this.#unfinished + (lines[0] ?? '');
-    this.#unfinished = lines.pop() ?? '';
-    for (const line of lines) this.#take(line);
-    for (const it of [this.#unfinished, this.#document.text, this.#items?.text ?? ''])
-      checkLength(it, this.#line);
-    return this.#pieces.splice(0);
-  }
-
-  end(): Piece[] {
-    this.#take(this.#unfinished);
-    this.#endDocument();
-    return this.#pieces.splice(0);
-  }
-
-  #take(line: string): void {
-    this.#line++;
-    if (line.startsWith('---') && /^---(\s|$)/.test(line)) {
-      // Directives such as %YAML belong to the document after them.
-      if (!/^%/m.test(this.#document.text.slice(0, 1000))) this.#endDocument();
-    } else if (this.#items) {
-      if (!/^[^\s#-]/.test(line)) {
-        this.#takeItemLine(this.#items, line);
-        return;
-      }
-      this.#endItems();
-    }
-    this.#document.text += `${line}\n`;
-    if (line.startsWith('items:') && /^items:\s*(#.*)?\r?$/.test(line))
-      this.#items = { text: '', line: this.#line + 1, part: 'items' };
-  }
-
-  #takeItemLine(items: Piece, line: string): void {
-    this.#dash ??= /^ *-(?=\s|$)/.exec(line)?.[0];
-    if (items.text.length > PIECE_LENGTH && this.#dash !== undefined && line.startsWith(this.#dash)) {
-      this.#pieces.push(items);
-      this.#items = { text: `${line}\n`, line: this.#line, part: 'items' };
-      this.#isCut = true;
-    } else {
-      items.text += `${line}\n`;
-    }
-  }
-
-  #endItems(): void {
-    if (this.#items && this.#isCut) this.#pieces.push(this.#items);
-    else this.#document.text += this.#items?.text ?? '';
-    [this.#items, this.#dash, this.#isCut] = [undefined, undefined, false];
-  }
-
-  #endDocument(): void {
-    this.#endItems();
-    this.#pieces.push(this.#document);
-    this.#document = { text: '', line: this.#line, part: 'document' };
-  }
 }
 
 // A whole string, or the start of one that the text ends in; a bracket; a line's end.
 const JSON_TOKEN = /"[^"\\\n]*(?:\\.[^"\\\n]*)*(?:"|\\?$)|[{}[\]\n]/g;
 
-/** Splits between top-level values, and between the objects in a top-level array or `items`. */
+const LIST_KEYS = ['"items"', '"rows"'];
+
+/** Splits between top-level values, and between the objects in a top-level array, a List or a Table. */
 export class JsonSplitter implements Splitter {
   #rest = '';
   #line = 1;
@@ -142,7 +74,7 @@ export class JsonSplitter implements Splitter {
       this.#item = { text: '[', line: this.#line, part: 'items' };
     } else if (
       bracket === '[' &&
-      (this.#depth === 0 || (this.#depth === 1 && this.#lastString === '"items"'))
+      (this.#depth === 0 || (this.#depth === 1 && LIST_KEYS.includes(this.#lastString)))
     ) {
       copyPast(1);
       this.#itemDepth = this.#depth + 1;

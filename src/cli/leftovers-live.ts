@@ -1,0 +1,124 @@
+// Reads what is needed to list a host's leftovers.
+import { claimLabelOf } from '../groups/claims.js';
+import { isTerminating } from '../groups/finalizers.js';
+import { GROUP_LABEL, nodeLabelOf, ownerOfNamespace } from '../groups/names.js';
+import type { NodeGroup } from '../groups/node-group.js';
+import { clusterOfWork, MANAGED_LABEL, originOf, workNamespaceOf, WORKS } from '../groups/works.js';
+import type { Client, ListOptions } from '../kube/client.js';
+import { storedResources } from '../kube/discovery.js';
+import { NAMESPACES, VOLUME_CLAIMS, type Resource } from '../kube/resources.js';
+import { labelOf } from '../kube/selectors.js';
+import type { Cluster, ObjectMeta } from '../kube/types.js';
+import { mapInBatches } from './batches.js';
+import { leftoversIn, type HostObject, type Leftover } from './leftovers.js';
+
+const LISTS_AT_ONCE = 16;
+
+export interface LeftoverQuery {
+  karmada: Client;
+  host: string;
+  groups: NodeGroup[];
+  clusters: Cluster[];
+  /** Without it, those of all groups. */
+  group?: string;
+}
+
+/** The Clusters that a deleted group may have been on. */
+export function possibleHosts(clusters: Cluster[]): Cluster[] {
+  return clusters.filter(
+    ({ metadata, spec }) => spec.secretRef && labelOf(metadata.labels, GROUP_LABEL) === undefined,
+  );
+}
+
+async function listAll(
+  client: Client,
+  lists: [Resource, ListOptions][],
+  isWanted: (object: HostObject) => boolean,
+): Promise<HostObject[]> {
+  const found = await mapInBatches(
+    lists,
+    async ([of, options]) => {
+      const objects: HostObject[] = [];
+      await client.forEach(
+        of,
+        { ...options, metadataOnly: true },
+        ({ metadata: { managedFields, ...metadata } }) => {
+          if (isWanted({ of, metadata })) objects.push({ of, metadata });
+        },
+      );
+      return objects;
+    },
+    LISTS_AT_ONCE,
+  );
+  return found.flat();
+}
+
+async function workKeys({ karmada, group }: LeftoverQuery): Promise<Set<string>> {
+  const keys = new Set<string>();
+  const options = { namespace: group && workNamespaceOf(group), metadataOnly: true };
+  await karmada.forEach(WORKS, options, (work) => keys.add(`${clusterOfWork(work)}/${work.metadata.name}`));
+  return keys;
+}
+
+async function labelledFor(client: Client, groups: string[]): Promise<HostObject[]> {
+  if (groups.length === 0) return [];
+  const keys = new Set(groups.flatMap((group) => [nodeLabelOf(group), claimLabelOf(group)]));
+  const lists = (await storedResources(client, { namespaced: false })).map((of): [Resource, ListOptions] => [
+    of,
+    {},
+  ]);
+  return listAll(client, lists, ({ metadata }) =>
+    Object.keys(metadata.labels ?? {}).some((key) => keys.has(key)),
+  );
+}
+
+async function unmanagedIn(
+  client: Client,
+  namespaces: ObjectMeta[],
+  { group }: LeftoverQuery,
+  works: Set<string>,
+): Promise<HostObject[]> {
+  const names = new Set(namespaces.map(({ name }) => name));
+  // For one group, a list for each of its namespaces is far smaller than one of the whole host.
+  const scopes = group === undefined ? [undefined] : [...names];
+  const lists = (await storedResources(client, { namespaced: true }))
+    .filter(({ kind }) => kind !== 'Event')
+    .flatMap((of) => {
+      const labelSelector = of.kind === VOLUME_CLAIMS.kind ? undefined : `${MANAGED_LABEL}=true`;
+      return scopes.map((namespace): [Resource, ListOptions] => [of, { namespace, labelSelector }]);
+    });
+  return listAll(client, lists, ({ of, metadata }) => {
+    const origin = originOf(metadata);
+    if (!names.has(metadata.namespace ?? '')) return false;
+    return origin ? !works.has(`${origin.group}/${origin.work.name}`) : of.kind === VOLUME_CLAIMS.kind;
+  });
+}
+
+export async function readLeftovers(client: Client, query: LeftoverQuery): Promise<Leftover[]> {
+  const { host, group } = query;
+  const labelSelector = group === undefined ? GROUP_LABEL : `${GROUP_LABEL}=${group}`;
+  const namespaces = (await client.list(NAMESPACES, { labelSelector }))
+    .map(({ metadata }) => metadata)
+    .filter(ownerOfNamespace);
+  if (namespaces.length === 0) return [];
+  const groups = new Set(
+    query.groups.filter(({ spec }) => spec.cluster === host).map(({ metadata }) => metadata.name),
+  );
+  const clusters = new Set(
+    query.clusters.filter((it) => !isTerminating(it)).map(({ metadata }) => metadata.name),
+  );
+  const deleted = namespaces
+    .flatMap((it) => ownerOfNamespace(it)?.group ?? [])
+    .filter((it) => !groups.has(it));
+  // Works are read before and after the host, so that an object that comes or goes meanwhile is not listed.
+  const objects = await unmanagedIn(client, namespaces, query, await workKeys(query));
+  const works = objects.length > 0 ? await workKeys(query) : new Set();
+  return leftoversIn(
+    { host, namespaces, objects, labelled: await labelledFor(client, deleted) },
+    {
+      hasGroup: (it) => groups.has(it),
+      hasCluster: (it) => clusters.has(it),
+      hasWork: (it, name) => works.has(`${it}/${name}`),
+    },
+  );
+}

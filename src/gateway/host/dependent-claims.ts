@@ -1,0 +1,37 @@
+import type { Host } from '../../groups/fleet.js';
+import { keptRecordOf } from '../../groups/kept-claims.js';
+import { Informer } from '../../kube/informer.js';
+import { VOLUME_CLAIMS } from '../../kube/resources.js';
+import { indexBy } from '../../kube/store.js';
+
+interface DependentClaim {
+  namespace: string;
+  name: string;
+  keptFor: string | undefined;
+}
+
+/** The host's volume claims that have an owner or are kept for one. Most namespaces have none, and so need no reads. */
+export class DependentClaims {
+  readonly #claims;
+  readonly #inNamespace;
+
+  constructor({ source, signal }: Host) {
+    this.#claims = new Informer(source, VOLUME_CLAIMS, {
+      keep: ({ metadata }): DependentClaim | undefined => {
+        const { namespace = '', name, ownerReferences } = metadata;
+        const keptFor = keptRecordOf(metadata)?.workload;
+        return (ownerReferences ?? keptFor) ? { namespace, name, keptFor } : undefined;
+      },
+      signal,
+    });
+    this.#inNamespace = indexBy(this.#claims, ({ namespace }) => namespace);
+  }
+
+  mayBeIn(namespace: string): boolean {
+    return !this.#claims.synced || this.#inNamespace(namespace).length > 0;
+  }
+
+  keptFor(namespace: string, workload: string): DependentClaim[] {
+    return this.#inNamespace(namespace).filter(({ keptFor }) => keptFor === workload);
+  }
+}

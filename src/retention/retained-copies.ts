@@ -1,0 +1,86 @@
+// What becomes of the copies that a group finds on its host when it returns to Karmada. Pure.
+import {
+  isAssigned,
+  targetsOf,
+  type Binding,
+  type BindingName,
+  type TargetCluster,
+} from '../groups/bindings.js';
+import {
+  choosesClusters,
+  isDivided,
+  isEligible,
+  isSelected,
+  maxClustersOf,
+  unassignedReplicas,
+} from '../groups/placement.js';
+import type { Cluster } from '../kube/types.js';
+
+export interface RetainedShare {
+  /** The group's Cluster, as it is or is about to be. */
+  cluster: Cluster;
+  /** Of the copy. */
+  replicas: number;
+  createdAt: string;
+}
+
+/**
+ * The clusters to add to a binding so that Karmada takes up retained copies, the newest first. The scheduler would not
+ * choose them by itself: it counts their pods as used room.
+ */
+export function sharesToRestore(binding: Binding, retained: readonly RetainedShare[]): TargetCluster[] {
+  const { replicas = 0, clusters = [] } = binding.spec;
+  if (!choosesClusters(binding) || (!isDivided(binding) && clusters.length > 0)) return [];
+  const candidates = retained
+    .filter(({ cluster }) => !isAssigned(binding, cluster.metadata.name) && isEligible(binding, cluster))
+    .toSorted((a, b) => b.createdAt.localeCompare(a.createdAt))
+    .slice(0, Math.max(0, maxClustersOf(binding) - clusters.length));
+  if (!isDivided(binding))
+    return candidates.map(({ cluster }) => ({ name: cluster.metadata.name, replicas }));
+  const added: TargetCluster[] = [];
+  for (const candidate of candidates) {
+    const share = Math.min(candidate.replicas, unassignedReplicas(binding, [...clusters, ...added]));
+    if (share > 0) added.push({ name: candidate.cluster.metadata.name, replicas: share });
+  }
+  return added;
+}
+
+function isRunningWhereAssigned({ spec, status }: Binding): boolean {
+  const reports = new Map(status?.aggregatedStatus?.map((it) => [it.clusterName, it]));
+  return (spec.clusters ?? []).every(({ name, replicas = 0 }) => {
+    const report = reports.get(name);
+    // Health may still be that of a smaller share.
+    const ready = report?.status?.replicas === undefined ? replicas : (report.status.readyReplicas ?? 0);
+    return report?.applied === true && report.health === 'Healthy' && ready >= replicas;
+  });
+}
+
+function isPlacedElsewhere(
+  binding: Binding,
+  { cluster, createdAt }: Omit<RetainedShare, 'replicas'>,
+): boolean {
+  const { spec, status } = binding;
+  if (isDivided(binding) && !spec.replicas) return true;
+  // The scheduler is going to add such a cluster, at the latest when its taints go.
+  if (!choosesClusters(binding) && isSelected(binding, cluster)) return false;
+  // A placement that is older than the copy comes from a backup, and says nothing about it.
+  const isLater = (status?.lastScheduledTime ?? '') >= createdAt;
+  const isComplete = isDivided(binding) ? unassignedReplicas(binding) <= 0 : Boolean(spec.clusters?.length);
+  return isLater && isComplete && isRunningWhereAssigned(binding);
+}
+
+/** Whether a retained copy can go, because all that its binding is for is known to run in other clusters. */
+export function runsElsewhere(
+  binding: Binding,
+  copy: Omit<RetainedShare, 'replicas'>,
+  findBinding: (name: BindingName) => Binding | undefined,
+): boolean {
+  const { placement, requiredBy = [] } = binding.spec;
+  const deciding = [...(placement ? [binding] : []), ...requiredBy.map(findBinding)];
+  const isAway = (it: Binding): boolean => !targetsOf(it).has(copy.cluster.metadata.name);
+  return (
+    deciding.length > 0 &&
+    isAway(binding) &&
+    deciding.every((it) => it !== undefined && isAway(it) && isPlacedElsewhere(it, copy))
+  );
+}
