@@ -51,7 +51,7 @@ export function hostOfReceipt({ receipts, settings }: Term, name: string): strin
 }
 
 /** Returns false if it is too early to tell. */
-async function settle(term: Term, { receipt, knownSince }: KnownReceipt): Promise<boolean> {
+async function settle(term: Term, { receipt, lease, knownSince }: KnownReceipt): Promise<boolean> {
   const group = term.fleet.groups.get(receipt.group);
   // Another installation's, or about to go with its Cluster.
   if (!term.serves(group)) return false;
@@ -61,7 +61,9 @@ async function settle(term: Term, { receipt, knownSince }: KnownReceipt): Promis
     return receipt.isRepeat
       ? performance.now() - knownSince > REPEAT_SEEN_MS && !isTerminating(work)
       : hasSeenCopy(work);
-  if (await isStaying(term, receipt)) await removeOrphan(term, group, receipt);
+  // If the receipt has gone too, Karmada has lost them both, as in a restore from a backup.
+  const isWitnessed = (await term.karmada.find(LEASES, lease))?.metadata.uid === lease.uid;
+  if (isWitnessed && (await isStaying(term, receipt))) await removeOrphan(term, group, receipt);
   return true;
 }
 

@@ -80,7 +80,10 @@ export function followRetentionOn(term: Term, view: HostView, signal: AbortSigna
       queues.closed.addAfter(host, GATHER_MS);
   });
   view.namespaces.onChange((previous, current) => {
-    if (previous && !current && isClosed(previous.group)) queues.templates.addAfter('room', SUMMARY_MS);
+    if (!previous || current) return;
+    if (isClosed(previous.group)) queues.templates.addAfter('room', SUMMARY_MS);
+    // If it was deleted on the host, Karmada has been failing to put its objects back for as long as that took.
+    else if (term.serves(term.groupOn(host, previous.group))) recoverGroup(term, previous.group);
   }, signal);
 
   let downAt = Date.now();

@@ -30,13 +30,13 @@ type Template = KubeObject & { status?: { observedGeneration?: number; condition
 
 /** What is left to retry in one group. Times are as Date.now(). */
 export interface Recovery {
-  /** Until the first pass: Works that have changed since then may never have been sent. */
-  changedSince: number | undefined;
+  /** Works that have changed since then may never have been sent. Infinity after the first pass. */
+  changedSince: number;
   until: number;
 }
 
-/** Starts to retry a group's Works, after an outage that was noticed at the given time. */
-export function recoverGroup(term: Term, group: string, noticedAt: number): void {
+/** Starts to retry a group's failed Works and, after an outage that was noticed at the given time, its changed ones. */
+export function recoverGroup(term: Term, group: string, noticedAt = Infinity): void {
   const changedSince = Math.min(
     noticedAt - DETECTION_MS,
     term.recoveries.get(group)?.changedSince ?? Infinity,
@@ -81,7 +81,7 @@ export async function retryWorks(term: Term, group: string): Promise<void> {
   const recovery = term.recoveries.get(group);
   // A Cluster that is not Ready starts a new recovery when it is.
   if (!recovery || conditionOf(term.fleet.clusters.get(group), 'Ready')?.status !== 'True') return;
-  const { changedSince = Infinity, until } = recovery;
+  const { changedSince, until } = recovery;
   const works = await term.karmada.list(WORKS, { namespace: workNamespaceOf(group), fromCache: true });
   const due = works.filter((work) => hasFailed(work) || hasChangedSince(work, changedSince));
   for (const work of due) await retryWork(term, work);
@@ -90,7 +90,7 @@ export async function retryWorks(term: Term, group: string): Promise<void> {
     term.recoveries.delete(group);
     return;
   }
-  term.recoveries.set(group, { changedSince: undefined, until });
+  term.recoveries.set(group, { changedSince: Infinity, until });
   term.queues.works.addAfter(group, INTERVAL_MS);
 }
 

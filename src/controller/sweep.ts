@@ -34,7 +34,7 @@ export async function sweep(term: Term, group: NodeGroup, view: HostView): Promi
   const owned = { labelSelector: `${GROUP_LABEL}=${name}` };
   const namespaces = (await client.list(NAMESPACES, owned)).filter((it) => ownerOfNamespace(it.metadata));
   for (const namespace of namespaces)
-    if (!isTerminating(namespace)) await client.remove(NAMESPACES, namespace.metadata);
+    if (!isTerminating(namespace)) await client.removeUnchanged(NAMESPACES, namespace.metadata);
   const awaited = namespaces.map(({ metadata }) => metadata.name);
   if (awaited.length > 0) return `the host to remove the namespaces ${firstFew(awaited)}`;
   for (const of of RENAMED_KINDS)

@@ -21,9 +21,11 @@ export function ownershipPolicySpec(host: string, account: string): object {
     before: workNamespaceIn('oldObject'),
     after: workNamespaceIn('object'),
     takesOver: `variables.after == ${hostsWork} && variables.before != ${hostsWork}`,
-    // Karmada sends neither of these options, and the gateway always does.
-    deletes: `request.operation == "DELETE" && variables.byKarmada && !has(request.options.preconditions) && request.options.?propagationPolicy.orValue("") == "Background"`,
+    // Karmada sends no preconditions, and the gateway always does. For a namespace the host itself adds the UID.
+    hasPreconditions: `has(request.options.preconditions) && (request.resource.resource != "namespaces" || has(request.options.preconditions.resourceVersion))`,
+    deletes: `request.operation == "DELETE" && variables.byKarmada && !variables.hasPreconditions && request.options.?propagationPolicy.orValue("") == "Background"`,
     // What a Work with preserveResourcesOnDeletion does in place of a DELETE. It also writes that Work's content.
+    // Karmada leaves fieldValidation unset, and the gateway never does.
     releases: `request.operation == "UPDATE" && variables.byKarmada && !has(request.options.fieldValidation) && variables.before != "" && variables.after == "" && variables.before != ${hostsWork}`,
   };
   return {

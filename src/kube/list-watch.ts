@@ -5,7 +5,7 @@ import { ApiError, hasCode } from './errors.js';
 import { parseJson } from './json.js';
 import { pathOf, type Resource } from './resources.js';
 import type { ChangeType, Sink, Subscription } from './source.js';
-import type { KubeObject, Status } from './types.js';
+import type { KubeObject, List, Status } from './types.js';
 import { backoffMs, pause } from './waiting.js';
 
 type WatchEvent<T> = { type: ChangeType | 'BOOKMARK'; object: T } | { type: 'ERROR'; object: Status };
@@ -48,6 +48,7 @@ export class ListWatch<T extends KubeObject> implements Subscription {
   isLoading = true;
   #resourceVersion: string | undefined;
   #heardAt = -Infinity;
+  #hasFailed = false;
   #interruption: AbortController | undefined;
   readonly #catchingUp = new Set<() => void>();
 
@@ -82,14 +83,25 @@ export class ListWatch<T extends KubeObject> implements Subscription {
   async #listAndWatchOnce(signal: AbortSignal): Promise<boolean> {
     let watchingSince = Infinity;
     try {
+      if (this.#hasFailed && (await this.#wasRestored(signal))) this.#resourceVersion = undefined;
+      this.#hasFailed = false;
       this.#resourceVersion ??= await this.#list(signal).finally(() => (this.isLoading = false));
       watchingSince = performance.now();
       await this.#watch(signal);
     } catch (error) {
+      this.#hasFailed = true;
       if (needsNewList(error)) this.#resourceVersion = undefined;
       if (!signal.aborted) this.sink.failed?.(error);
     }
     return performance.now() - watchingSince >= SHORTEST_GOOD_WATCH_MS;
+  }
+
+  /** A server that was restored from a backup accepts a watch from a version that it has lost, and sends nothing. */
+  async #wasRestored(signal: AbortSignal): Promise<boolean> {
+    if (this.#resourceVersion === undefined) return false;
+    const path = pathOf(this.of, { namespace: this.options.namespace });
+    const { metadata } = await this.client.json<List<T>>({ path, query: { limit: 1 }, signal });
+    return Number(metadata.resourceVersion) < Number(this.#resourceVersion);
   }
 
   async #list(signal: AbortSignal): Promise<string> {

@@ -57,7 +57,7 @@ test.before(async () => {
 test.after.always(() => lab?.stop());
 
 for (const [name, strategy] of Object.entries({ weighted: BY_FREE_ROOM, aggregated: AGGREGATED })) {
-  test(`scaled to 0, a ${name} workload keeps its claim, and returns to it`, async (t) => {
+  test(`scaled to 0, a workload (${name}) keeps its claim, and returns to it`, async (t) => {
     const before = await startInSmall(t, deploymentWithClaim('shop', name), strategy);
     await kubectl('scale', 'deployment', name, '--replicas=0');
     await settlesTo(t, kept(name), [`small--shop/${name}`]);

@@ -85,7 +85,10 @@ test('after an unjoin and a join every copy is taken up where it runs', async (t
 });
 
 test('a group goes although its share has no room elsewhere, and names the workload meanwhile', async (t) => {
-  const [pods, watch] = [await podUids(lab.host, 'big'), await openWatch(lab.karmada, GROUPS)];
+  const [pods, watch] = [
+    await podUids(lab.host, 'big'),
+    await openWatch(lab.karmada, GROUPS, { resourceVersion: 0 }),
+  ];
   await deleteGroup('a');
   t.true(watch.events.some(({ object }) => /Deployment shop\/big/.test(condition(object, 'Ready').message)));
   t.deepEqual(await podUids(lab.host, 'big'), pods);
@@ -140,7 +143,6 @@ test('a renamed group finishes, and gets the share once the leftovers are cleare
     nodeGroup('renamed', { nodeSelector: { matchLabels: { location: 'a' } } }),
     bigPolicy([...BOTH, 'renamed']),
   );
-  await lab.karmada.kubectl('scale', '-n', 'shop', 'deployment/big', '--replicas=5');
   await untilSchedulable(lab, ['renamed']);
   await deleteGroup('a');
   t.deepEqual(await names(lab.karmada, CLUSTERS), ['b', 'edge', 'renamed']);

@@ -8,7 +8,7 @@ import { Lab } from '../harness/lab.js';
 import { configMap, deploymentWithClaim, namespace, policyFor } from '../harness/manifests.js';
 import { addNode, playKubelets } from '../harness/nodes.js';
 import { claimUids, playProvisioner } from '../harness/volumes.js';
-import { untilPods } from './group-support.js';
+import { runningPods, untilPods } from './group-support.js';
 import { podUids } from './sites.js';
 
 let lab: Lab;
@@ -45,8 +45,8 @@ test.after.always(() => lab?.stop());
 
 test('an edit that the set reverts never reaches the Cluster, or the nodes', async (t) => {
   const [clusters, nodes] = [
-    await openWatch(lab.karmada, CLUSTERS),
-    await openWatch(lab.host, '/api/v1/nodes'),
+    await openWatch(lab.karmada, CLUSTERS, { resourceVersion: 0 }),
+    await openWatch(lab.host, '/api/v1/nodes', { resourceVersion: 0 }),
   ];
   const stored = async () => {
     const { metadata, spec } = await lab.karmada.read(`${GROUPS}/b`);
@@ -104,6 +104,7 @@ test("what is sent to the host's own Cluster neither takes over nor deletes what
   for (const name of ['a--shop', 'b--shop', 'settings', 'till'])
     await settlesTo(t, () => hostWorks(name), []);
 
+  t.falsy((await lab.host.read('/api/v1/namespaces/a--shop')).metadata.deletionTimestamp);
   t.is(await ownerOf('/api/v1/namespaces/a--shop'), 'karmada-es-a');
   for (const group of ['a', 'b']) {
     const path = `/api/v1/namespaces/${group}--shop/configmaps/settings`;
@@ -136,7 +137,7 @@ test('a namespace that is deleted on the host comes back, with what was in it', 
     'a new namespace',
     async () => (await lab.host.read('/api/v1/namespaces/b--shop')).metadata.uid !== uid,
   );
-  await eventually('its pod', () => untilPods(lab.host, 'b--shop', 1), 15);
+  await settlesTo(t, async () => (await runningPods(lab.host, 'b--shop')).length, 1, 15);
   await settlesTo(
     t,
     async () => (await find(lab.host, '/api/v1/namespaces/b--shop/configmaps/settings'))?.data,

@@ -26,11 +26,12 @@ const refuse =
 const silence = (response) => response.flushHeaders();
 
 /** Answers each request with the next step, then stays silent. */
-async function watching(t, steps, watchSeconds = 30) {
+async function watching(t, steps, watchSeconds = 30, latestVersion = '100') {
   const ca = await createAuthority('ca');
   const asked = [];
   const server = createServer(await ca.issue('CN=localhost'), (request, response) => {
     const query = new URL(request.url, 'https://localhost').searchParams;
+    if (query.get('limit') === '1') return list(latestVersion, [])(response);
     asked.push(
       query.has('watch')
         ? `watch ${query.get('resourceVersion')}`
@@ -118,6 +119,28 @@ test('survives errors, resets, bad JSON and a line cut short, without a new list
   ];
   const { asked, names } = await watching(t, [list('5', []), ...steps]);
   await settlesTo(t, () => asked, ['list', ...steps.map(() => 'watch 5'), 'watch 6']);
+  t.deepEqual(names(), ['a']);
+});
+
+test('lists again when a failure turns out to have been a restore from a backup', async (t) => {
+  const steps = [
+    list('9', [node('a', '1'), node('b', '9')]),
+    (response) => response.destroy(),
+    list('4', [node('a', '1')]),
+  ];
+  const { asked, names } = await watching(t, steps, 30, '4');
+  await settlesTo(t, () => asked, ['list', 'watch 9', 'list', 'watch 4']);
+  t.deepEqual(names(), ['a']);
+});
+
+test('catches up on what a silent watch has missed', async (t) => {
+  const { asked, informer, names } = await watching(t, [
+    list('5', []),
+    silence,
+    events(line('ADDED', node('a', '6'))),
+  ]);
+  await settlesTo(t, () => asked, ['list', 'watch 5']);
+  await informer.catchUp();
   t.deepEqual(names(), ['a']);
 });
 

@@ -11,6 +11,7 @@ import { selectionOf, withHostSelection } from '../view/selection.js';
 import { jsonPayload, parseBody, readPayload, type Body } from '../wire/bodies.js';
 import { DELETE_OPTIONS } from '../wire/messages.js';
 import { isOn, numberIn } from '../wire/query.js';
+import { againOnConflict } from './conflicts.js';
 import { entriesOf, listFromHost, type HostPage } from './host-list.js';
 import { whyKept } from './retention.js';
 import { dropClaim } from './shared.js';
@@ -54,23 +55,33 @@ function isDryRun({ visit }: Exchange, options: Tree): boolean {
   return visit.call.query.has('dryRun') || listOf(options.dryRun).length > 0;
 }
 
+function preconditionsIn({ preconditions }: Tree): Metadata {
+  const given = Object.entries(isTree(preconditions) ? preconditions : {});
+  return Object.fromEntries(given.filter(([, it]) => typeof it === 'string'));
+}
+
 function noteDeletion({ visit, target, address }: Exchange, name = ''): void {
   visit.site.runningFeed(target)?.noteDeletion(keyOf({ namespace: address.namespace, name }));
+}
+
+/** Whose a cluster-scoped object is has to be read. Only that version is deleted, which the ownership policy asks for too. */
+async function removeAsRead(exchange: Exchange, { value, encode }: Body<Tree>): Promise<Answer> {
+  const { resourceVersion } = exchange.sightOf(await exchange.readCurrent()).metadata;
+  return exchange.send(encode({ ...value, preconditions: { resourceVersion, ...preconditionsIn(value) } }));
 }
 
 /** Returns the host's answer, unless only a claim was dropped. */
 async function removeOne(exchange: Exchange, { value, encode }: Body<Tree>): Promise<Answer | undefined> {
   const { view, target } = exchange;
   if (view.scope === 'shared') {
-    const given = Object.entries(isTree(value.preconditions) ? value.preconditions : {});
-    const preconditions: Metadata = Object.fromEntries(given.filter(([, it]) => typeof it === 'string'));
-    await dropClaim(exchange, preconditions, isDryRun(exchange, value));
+    await dropClaim(exchange, preconditionsIn(value), isDryRun(exchange, value));
     return undefined;
   }
   if (view.scope === 'namespace' && PERMANENT_NAMESPACES.has(target.name ?? ''))
     throw new Refusal(403, `the namespace "${target.name ?? ''}" may not be deleted`);
-  if (view.scope !== 'namespaced') exchange.sightOf(await exchange.readCurrent());
-  const answer = await exchange.send(encode(value));
+  const answer = await (view.scope === 'namespaced'
+    ? exchange.send(encode(value))
+    : againOnConflict(() => removeAsRead(exchange, { value, encode })));
   const isGone = objectIn(answer).kind === 'Status' && !isDryRun(exchange, value);
   if (isGone) noteDeletion(exchange, exchange.address.name);
   return answer;
