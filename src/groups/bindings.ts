@@ -45,6 +45,7 @@ export interface Binding extends KubeObject {
     placement?: Placement;
     clusters?: TargetCluster[];
     requiredBy?: (BindingName & { clusters?: TargetCluster[] })[];
+    suspension?: { scheduling?: boolean };
     gracefulEvictionTasks?: { fromCluster: string }[];
   };
   status?: {

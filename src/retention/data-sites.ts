@@ -1,5 +1,6 @@
 // Sends a returning workload back to the groups that have its volume claims. Pure.
-import { isAssigned, type Binding } from '../groups/bindings.js';
+import { isAssigned, type Binding, type TargetCluster } from '../groups/bindings.js';
+import { isTerminating } from '../groups/finalizers.js';
 import {
   choosesClusters,
   isDivided,
@@ -19,22 +20,12 @@ export interface DataSite {
   room(): number;
 }
 
-/** How many replicas the scheduler is about to place, and in how many more clusters it may do so. */
-function demandOf(
-  binding: Binding,
-  findCluster: (name: string) => Cluster | undefined,
-): { replicas: number; clusters: number } {
-  const staying = (binding.spec.clusters ?? []).filter(({ name }) => {
+/** The binding's clusters that the scheduler is going to leave in place. */
+function stayingIn(binding: Binding, findCluster: (name: string) => Cluster | undefined): TargetCluster[] {
+  return (binding.spec.clusters ?? []).filter(({ name }) => {
     const cluster = findCluster(name);
-    return (
-      cluster !== undefined &&
-      cluster.metadata.deletionTimestamp === undefined &&
-      isSelected(binding, cluster)
-    );
+    return cluster !== undefined && !isTerminating(cluster) && isSelected(binding, cluster);
   });
-  const clusters = maxClustersOf(binding) - staying.length;
-  if (isDivided(binding)) return { replicas: unassignedReplicas(binding, staying), clusters };
-  return { replicas: binding.spec.replicas ?? 0, clusters };
 }
 
 /**
@@ -46,15 +37,14 @@ export function preferredGroups(
   sites: readonly DataSite[],
   findCluster: (name: string) => Cluster | undefined,
 ): Set<string> | undefined {
-  const demand = demandOf(binding, findCluster);
-  const count = Math.min(demand.replicas, demand.clusters);
+  const staying = stayingIn(binding, findCluster);
+  const needed = isDivided(binding) ? unassignedReplicas(binding, staying) : (binding.spec.replicas ?? 0);
+  const count = Math.min(needed, maxClustersOf(binding) - staying.length);
   if (!choosesClusters(binding) || count <= 0) return undefined;
-  // Claims that were never left may be everywhere, so the groups in use among them stay on offer.
+  // A workload that is running grows freely, unless it has left data behind.
   const candidates = sites
-    .filter(
-      ({ cluster, keptSince }) =>
-        isEligible(binding, cluster) && !(keptSince && isAssigned(binding, cluster.metadata.name)),
-    )
+    .filter(({ cluster }) => isEligible(binding, cluster) && !isAssigned(binding, cluster.metadata.name))
+    .filter(({ keptSince }) => keptSince !== '' || staying.length === 0)
     .toSorted((a, b) => b.keptSince.localeCompare(a.keptSince));
   const chosen: DataSite[] = [];
   let room = 0;
@@ -62,9 +52,9 @@ export function preferredGroups(
     const fits = site.room();
     if (fits > 0) chosen.push(site);
     room += fits;
-    if (chosen.length === count || (site.keptSince === '' && room >= demand.replicas)) break;
+    if (chosen.length === count || (site.keptSince === '' && room >= needed)) break;
   }
-  if (room < demand.replicas) return undefined;
+  if (room < needed) return undefined;
   const equals = candidates.filter(({ keptSince }) => keptSince === chosen.at(-1)?.keptSince);
   return new Set([...chosen, ...equals].map(({ cluster }) => cluster.metadata.name));
 }

@@ -29,8 +29,9 @@ export interface RetainedShare {
  * choose them by itself: it counts their pods as used room.
  */
 export function sharesToRestore(binding: Binding, retained: readonly RetainedShare[]): TargetCluster[] {
-  const { replicas = 0, clusters = [] } = binding.spec;
-  if (!choosesClusters(binding) || (!isDivided(binding) && clusters.length > 0)) return [];
+  const { replicas = 0, clusters = [], suspension } = binding.spec;
+  if (suspension?.scheduling || !choosesClusters(binding) || (!isDivided(binding) && clusters.length > 0))
+    return [];
   const candidates = retained
     .filter(({ cluster }) => !isAssigned(binding, cluster.metadata.name) && isEligible(binding, cluster))
     .toSorted((a, b) => b.createdAt.localeCompare(a.createdAt))

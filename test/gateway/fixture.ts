@@ -45,7 +45,11 @@ export async function rawCall(
     },
   });
   const [response] = (await once(outgoing.on('error', () => {}).end(body), 'response')) as [IncomingMessage];
-  return { code: response.statusCode, text: await text(response) };
+  return {
+    code: response.statusCode,
+    text: await text(response),
+    retryAfter: response.headers['retry-after'],
+  };
 }
 
 interface WatchOptions {

@@ -109,3 +109,69 @@ test('Karmada cannot take a CRD off the host while a group claims it', async (t)
   t.regex(await remove(asKarmada, unclaimed), /deleted/);
   t.regex(await remove(lab.host, claimed), /deleted/);
 });
+
+test.serial('Karmada reaches what a group owns only through the group', async (t) => {
+  const direct = new Api(lab.sandbox, 'direct', lab.host.url, { token: lab.hostToken });
+  const group = lab.group('beijing');
+  const sentTo = (cluster: string) => ({
+    labels: { 'karmada.io/managed': 'true' },
+    annotations: { 'work.karmada.io/namespace': `karmada-es-${cluster}` },
+  });
+  const background = { method: 'DELETE', body: { propagationPolicy: 'Background' } };
+  const outcomeOf = (api: Api, call: object) =>
+    api.client.text(call).then(
+      () => 'done',
+      (error) => error.message,
+    );
+  for (const [collection, name, onHost] of [
+    ['/api/v1/namespaces', 'sent', '/api/v1/namespaces/beijing--sent'],
+    ['/api/v1/namespaces/shop/configmaps', 'sent', '/api/v1/namespaces/beijing--shop/configmaps/sent'],
+    [
+      '/apis/rbac.authorization.k8s.io/v1/clusterroles',
+      'sent',
+      '/apis/rbac.authorization.k8s.io/v1/clusterroles/beijing--sent',
+    ],
+  ]) {
+    await group.client.text({
+      method: 'POST',
+      path: collection,
+      body: { metadata: { name, ...sentTo('beijing') } },
+    });
+    const stored = await direct.read(onHost);
+    const replacing = (metadata: object) => ({
+      method: 'PUT',
+      path: onHost,
+      body: { ...stored, metadata: { ...stored.metadata, ...metadata } },
+    });
+    const refusal = /belongs to the node group beijing/;
+    await eventually('the policy', async () =>
+      refusal.test(await outcomeOf(direct, { ...replacing(sentTo('edge')), query: { dryRun: 'All' } })),
+    );
+    t.regex(await outcomeOf(direct, replacing({ annotations: {} })), refusal);
+    t.regex(await outcomeOf(direct, { ...background, path: onHost }), refusal);
+    t.is(
+      await outcomeOf(lab.host, {
+        method: 'DELETE',
+        path: onHost,
+        body: { ...background.body, dryRun: ['All'] },
+      }),
+      'done',
+    );
+    const path = `${collection}/${name}`;
+    const seen = await group.read(path);
+    t.is(
+      await outcomeOf(group, {
+        method: 'PUT',
+        path,
+        query: { dryRun: 'All' },
+        body: { ...seen, metadata: { ...seen.metadata, annotations: {} } },
+      }),
+      'done',
+    );
+    t.is(
+      await outcomeOf(group, { method: 'DELETE', path, query: { ...background.body, dryRun: 'All' } }),
+      'done',
+    );
+    t.is(await outcomeOf(group, { ...background, path }), 'done');
+  }
+});

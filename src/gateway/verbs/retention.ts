@@ -1,7 +1,9 @@
 // What deletionPolicy Retain keeps of the things that Karmada deletes.
-import { isTerminating } from '../../groups/finalizers.js';
+import { hasFinalizer, isTerminating } from '../../groups/finalizers.js';
 import { NODE_GROUPS } from '../../groups/node-group.js';
+import { SET_LABEL } from '../../groups/set-members.js';
 import { CLUSTERS } from '../../kube/resources.js';
+import { labelOf } from '../../kube/selectors.js';
 import type { ApiObject } from '../../kube/tree.js';
 import type { KubeObject } from '../../kube/types.js';
 import { keepClaimsOf, releaseClaim, workloadKeyOf } from '../../retention/keep-claims.js';
@@ -50,12 +52,19 @@ export async function whyKept(exchange: Exchange, isDryRun: boolean): Promise<st
   return `the group ${name} keeps a volume claim until its template or namespace is deleted in Karmada`;
 }
 
-/** While a host leaves, its groups go one by one. Karmada must not move the first ones' replicas into the last. */
-export function refuseIfHostLeaves(exchange: Exchange): void {
+function isSetLeaving({ visit: { fleet, group } }: Exchange): boolean {
+  const set = fleet.sets.get(labelOf(group.metadata.labels, SET_LABEL) ?? '');
+  return isTerminating(set) && !hasFinalizer(set, 'orphan');
+}
+
+/** A host's or a set's groups leave one by one. Karmada must not move the first ones' replicas into the last. */
+export function refuseIfLeaving(exchange: Exchange): void {
   const { fleet, group } = exchange.visit;
   const cluster = fleet.clusters.get(group.metadata.name);
-  if (isHostLeaving(exchange) && cluster && !isTerminating(cluster) && !isByPerson(exchange))
-    throw unavailable(`the host ${group.spec.cluster} is leaving Karmada`);
+  const isLeaving = isTerminating(group) || isHostLeaving(exchange) || isSetLeaving(exchange);
+  // Once the Cluster is terminating, Karmada's only writes are those that let go of a preserved object.
+  if (isLeaving && cluster && !isTerminating(cluster) && !isByPerson(exchange))
+    throw unavailable(`the group ${group.metadata.name} is leaving Karmada`);
 }
 
 /** Must come before a workload is created again, so that it finds the claims that were kept for it as it left them. */

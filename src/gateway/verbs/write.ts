@@ -19,7 +19,7 @@ import { checkVersion } from './conflicts.js';
 import { checkNode, place, sendingAs, versionWithFreshPins } from './placing.js';
 import { lookAlike } from './presence.js';
 import { leaveReceipt } from './receipt.js';
-import { refuseIfHostLeaves, releaseKeptClaims } from './retention.js';
+import { refuseIfLeaving, releaseKeptClaims } from './retention.js';
 import { createShared, updateShared } from './shared.js';
 
 const SELF_REVIEWS = 'selfsubjectaccessreviews.authorization.k8s.io';
@@ -128,7 +128,7 @@ export async function create(exchange: Exchange): Promise<Answer> {
     throw new Refusal(405, 'POST goes to a collection, not to an object');
   if (exchange.view.scope === 'node')
     throw new Refusal(403, 'a node joins the host, and its NodeGroup selects it there');
-  refuseIfHostLeaves(exchange);
+  refuseIfLeaving(exchange);
   await leaveReceipt(exchange, body.value);
   if (exchange.view.scope !== 'namespaced') return createNamed(exchange, body);
   await releaseKeptClaims(exchange, body.value);
@@ -154,7 +154,7 @@ async function isAsNew(exchange: Exchange, desired: ApiObject): Promise<boolean>
 export async function update(exchange: Exchange): Promise<Answer> {
   const body = await readObject(exchange);
   if (!takesWholeObject(exchange)) return sendRequest(exchange, body);
-  refuseIfHostLeaves(exchange);
+  refuseIfLeaving(exchange);
   if (exchange.view.scope === 'shared') return updateShared(exchange, body);
   const current = (await isAsNew(exchange, body.value)) ? undefined : await exchange.readCurrent();
   const desired = current ? withoutEchoedManagers(body.value, exchange.sightOf(current)) : body.value;

@@ -1,0 +1,78 @@
+// A standby whose watches have gone silent knows only old values when it takes over.
+import { readFileSync } from 'node:fs';
+import { request } from 'node:https';
+import { NODE_GROUPS } from '../../src/groups/node-group.js';
+import { pause } from '../../src/kube/waiting.js';
+import { openWatch } from '../gateway/fixture.js';
+import { eventually, settlesTo } from '../harness/eventually.js';
+import { Lab } from '../harness/lab.js';
+import { listenOnLoopback } from '../harness/loopback.js';
+import { nodeGroup } from '../harness/manifests.js';
+import { addNode } from '../harness/nodes.js';
+import { testWith } from '../harness/real-test.js';
+import { CLUSTERS, labelledNodes } from './support.js';
+
+const test = testWith();
+let lab: Lab;
+test.after.always(() => lab?.stop());
+
+/** A kubeconfig for Karmada by way of a proxy, which can silence the open watches of NodeGroups. */
+async function throughProxy() {
+  const watches = [];
+  const { port } = await listenOnLoopback(lab.sandbox, (incoming, response) => {
+    const { method, headers, url } = incoming;
+    const outgoing = request(
+      lab.karmada.url + url,
+      { method, headers, ca: lab.sandbox.ca.cert },
+      (answer) => {
+        answer.pipe(response.writeHead(answer.statusCode, answer.headers));
+        if (/nodegroups\?watch/.test(url)) watches.push(answer);
+      },
+    );
+    incoming.pipe(outgoing.on('error', () => response.destroy()));
+  });
+  const kubeconfig = readFileSync(lab.serviceKubeconfig, 'utf8').replace(
+    lab.karmada.url,
+    `https://127.0.0.1:${port}`,
+  );
+  return {
+    kubeconfig: lab.sandbox.write('standby.conf', kubeconfig),
+    silence: () => watches.forEach((it) => it.unpipe()),
+  };
+}
+
+test('a new leader does not put back what the last one has changed', async (t) => {
+  lab = await Lab.bare();
+  for (const location of ['old', 'new']) await addNode(lab.host, location, { location });
+  await eventually('the CRDs', () =>
+    lab.karmada.apply(nodeGroup('old', {}, { name: 'site', labels: { tier: 'old' } })),
+  );
+  await settlesTo(t, () => labelledNodes(lab.host, 'site'), ['old']);
+  const { kubeconfig, silence } = await throughProxy();
+  const standby = await lab.startService({ name: 'standby', flags: { kubeconfig } });
+  await pause(500);
+  silence();
+
+  const edit = {
+    metadata: { labels: { tier: 'new' } },
+    spec: { nodeSelector: { matchLabels: { location: 'new' } } },
+  };
+  await lab.karmada.client.patch(NODE_GROUPS, { name: 'site' }, edit);
+  await settlesTo(t, () => labelledNodes(lab.host, 'site'), ['new']);
+  await settlesTo(t, async () => (await lab.karmada.read(`${CLUSTERS}/site`)).metadata.labels.tier, 'new');
+  const [clusters, nodes] = await Promise.all([
+    openWatch(lab.karmada, CLUSTERS, { resourceVersion: 0 }),
+    openWatch(lab.host, '/api/v1/nodes', { resourceVersion: 0 }),
+  ]);
+  await lab.service.daemon.stop('SIGTERM');
+  // The standby has acted once the Cluster points at its gateway.
+  await eventually('the new leader', () =>
+    clusters.events.some(({ object }) => object.spec.apiEndpoint.includes(standby.ports.gateway)),
+  );
+  await pause(1000);
+  t.deepEqual(
+    new Set(clusters.events.flatMap(({ object }) => object.metadata.labels?.tier ?? [])),
+    new Set(['new']),
+  );
+  t.deepEqual(nodes.summary().sort(), ['ADDED new', 'ADDED old']);
+});
