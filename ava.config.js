@@ -1,9 +1,10 @@
+import { common } from './ava.unit.config.js';
+import { buildIfStale } from './scripts/build-if-stale.js';
+
+// Here, and not in an npm script, so that `npx ava some.test.ts` cannot run an old dist/ either.
+buildIfStale();
+
 export default {
+  ...common,
   files: ['test/**/*.test.ts', '!test/karmada/**', '!test/package/**'],
-  extensions: { ts: 'module' },
-  nodeArguments: ['--import=tsx'],
-  workerThreads: false,
-  // Many files start an API server of their own.
-  concurrency: 2,
-  timeout: '10m',
 };

@@ -8,10 +8,10 @@ import { once } from 'node:events';
 import type { IncomingMessage } from 'node:http';
 import { Agent, request } from 'node:https';
 import { buffer } from 'node:stream/consumers';
-import { NODE_GROUPS } from '../src/groups/node-group.js';
-import { WORKS } from '../src/groups/works.js';
+import { NODE_GROUPS } from '../src/api/node-group.js';
+import { WORKS } from '../src/kube/karmada/works.js';
 import { CLUSTERS, NAMESPACES, PODS } from '../src/kube/resources.js';
-import { pause } from '../src/kube/waiting.js';
+import { sleep } from '../src/util/waiting.js';
 import { eventually } from '../test/harness/eventually.js';
 import { Lab } from '../test/harness/lab.js';
 import { deployment, namespace, nodeGroup, podTemplate } from '../test/harness/manifests.js';
@@ -202,7 +202,7 @@ async function measureClaims(lab: Lab) {
   const shared = { metadata: { name: 'fast' }, provisioner: 'example.dev/disk' };
   const ms = await millisecondsFor(() => drive(GROUPS, 4, (index) => call(urlOf(index), 'POST', shared)));
   // Until the events that wait have been sent.
-  await pause(6000);
+  await sleep(6000);
   console.log(
     `One object claimed by ${GROUPS} groups: ${round(ms / 1000)} s, ${(await events()) - before} events`,
   );

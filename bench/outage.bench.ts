@@ -2,7 +2,7 @@
 // and then every 5 s, a ConfigMap is sent to an ordinary member. Real Karmada, on its default flags.
 // OUTAGE_SIZES=20,100 sets the numbers of groups.
 import { table } from '../src/cli/output.js';
-import { pause } from '../src/kube/waiting.js';
+import { sleep } from '../src/util/waiting.js';
 import { eventually } from '../test/harness/eventually.js';
 import { Lab } from '../test/harness/lab.js';
 import { SickHost } from '../test/karmada/sick-host.js';
@@ -20,10 +20,10 @@ async function hang(groups: number) {
     sick.signal('SIGSTOP');
     const detection = millisecondsFor(() => probe().catch(() => {}));
     await sick.scale(2);
-    await pause(1000);
+    await sleep(1000);
     const first = await sick.deliver(TIMEOUT_SECONDS);
     const later = [];
-    while (later.length < 10 && (await pause(5000))) later.push(await sick.deliver(TIMEOUT_SECONDS));
+    while (later.length < 10 && (await sleep(5000))) later.push(await sick.deliver(TIMEOUT_SECONDS));
     sick.signal('SIGCONT');
     const caughtUp = millisecondsFor(() => sick.untilAvailable(2, TIMEOUT_SECONDS));
     const recovery = await millisecondsFor(() => eventually('the gateway', probe));

@@ -2,7 +2,7 @@
 // event a second for each group. Start-up is from starting the process until /readyz. Then each group
 // holds two watches, and each interface gets about 100 calls a second: for 30 s, and through a relist.
 import { table } from '../src/cli/output.js';
-import { pause } from '../src/kube/waiting.js';
+import { sleep } from '../src/util/waiting.js';
 import { sumOfMetric } from '../test/harness/service.js';
 import { cpuSeconds, millisecondsFor, percentile, rssMiB } from './measure.js';
 import { Simulation } from './scale/simulation.js';
@@ -22,11 +22,11 @@ async function measure(groups: number) {
     const startMs = await millisecondsFor(() => service.restart());
     const { pid } = service.daemon;
     await simulation.watchAll();
-    await simulation.callUntil(pause(5000));
+    await simulation.callUntil(sleep(5000));
     await loopDelayMs();
 
     const cpuBefore = cpuSeconds(pid);
-    const steady = await simulation.callUntil(pause(STEADY_SECONDS * 1000));
+    const steady = await simulation.callUntil(sleep(STEADY_SECONDS * 1000));
     const [cpu, memory, steadyDelay] = [cpuSeconds(pid) - cpuBefore, rssMiB(pid), await loopDelayMs()];
     const relisting = await simulation.callUntil(simulation.relist());
     const relistDelay = await loopDelayMs();

@@ -1,5 +1,5 @@
 // The large fleet of the scale benchmark for 25 minutes, in which each pod is replaced nearly four times.
-import { pause } from '../src/kube/waiting.js';
+import { sleep } from '../src/util/waiting.js';
 import { percentile, rssMiB } from './measure.js';
 import { Simulation } from './scale/simulation.js';
 
@@ -14,7 +14,7 @@ export default async function soak() {
     for (let minute = 1; minute <= MINUTES; minute++) {
       const samples = [];
       const sampler = setInterval(() => samples.push(rssMiB(service.daemon.pid)), 1000);
-      await simulation.callUntil(pause(60_000));
+      await simulation.callUntil(sleep(60_000));
       clearInterval(sampler);
       const [least, most] = [0, 100].map((percent) => percentile(samples, percent).toFixed(0));
       console.log(`minute ${minute}: ${least} to ${most} MiB, ${simulation.failures} failed calls`);

@@ -1,4 +1,4 @@
-# Generated from src/groups/crds.ts by: UPDATE_CRDS=1 npx ava test/groups/crds.test.ts
+# Generated from src/api/crds.ts by: npm run generate
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:

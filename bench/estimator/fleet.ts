@@ -1,6 +1,6 @@
 // A seeded host for the estimator benchmark, and an API server that serves it from memory.
 import type { ServerResponse } from 'node:http';
-import { nodeLabelOf } from '../../src/groups/names.js';
+import { nodeLabelOf } from '../../src/api/names.js';
 import { Api } from '../../test/harness/api.js';
 import { listenOnLoopback } from '../../test/harness/loopback.js';
 import { nodeGroup } from '../../test/harness/manifests.js';

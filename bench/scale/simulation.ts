@@ -2,12 +2,12 @@
 // that Karmada would keep making: a watch of nodes and of pods for each group, and a stream of requests.
 import { setPriority } from 'node:os';
 import { join } from 'node:path';
+import { NODE_GROUPS } from '../../src/api/node-group.js';
 import { callHook } from '../../src/cli/hook-client.js';
 import { EstimatorClient } from '../../src/estimator/client.js';
-import { NODE_GROUPS } from '../../src/groups/node-group.js';
 import { Client } from '../../src/kube/client.js';
 import { CLUSTERS, resource } from '../../src/kube/resources.js';
-import { pause } from '../../src/kube/waiting.js';
+import { sleep } from '../../src/util/waiting.js';
 import { registerHost, startBareKarmada } from '../../test/harness/bare-karmada.js';
 import { eventually } from '../../test/harness/eventually.js';
 import { deployment, namespace, nodeGroup } from '../../test/harness/manifests.js';
@@ -97,7 +97,7 @@ export class Simulation {
         await call();
         // Calls do not wait for each other, so a stall counts against all that it would hold up.
         const pending = [];
-        while (await pause(CALL_EVERY_MS, stop.signal))
+        while (await sleep(CALL_EVERY_MS, stop.signal))
           pending.push(millisecondsFor(() => call().catch(() => this.#failedCalls++)));
         return [name, await Promise.all(pending)];
       }),
@@ -109,14 +109,14 @@ export class Simulation {
   /** Makes the service list everything again, and settles when it has. */
   async relist() {
     await this.#host.text({ method: 'POST', path: '/expire' });
-    await pause(500);
+    await sleep(500);
     await eventually(
       'the new list',
       async () => (await this.#host.json<{ podWatches: number }>({ path: '/readyz' })).podWatches,
       600,
     );
     // Its clients list again in turn.
-    await pause(10_000);
+    await sleep(10_000);
   }
 
   stop() {

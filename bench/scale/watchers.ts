@@ -3,7 +3,7 @@
 import { readFileSync } from 'node:fs';
 import { parseArgs } from 'node:util';
 import { Client } from '../../src/kube/client.js';
-import { pause } from '../../src/kube/waiting.js';
+import { sleep } from '../../src/util/waiting.js';
 import { drive, seeded } from '../measure.js';
 import { groupName } from './fleet-objects.js';
 
@@ -31,7 +31,7 @@ async function follow(path: string, resourceVersion: number | undefined) {
   // So that the cuts are spread over time.
   for (let timeoutSeconds = 1 + Math.floor(random() * 32); ; timeoutSeconds = 32) {
     try {
-      resourceVersion ??= await pause(800 + random() * 800).then(() => list(path));
+      resourceVersion ??= await sleep(800 + random() * 800).then(() => list(path));
       const query = { watch: true, allowWatchBookmarks: true, timeoutSeconds, resourceVersion };
       for await (const chunk of await gateway.open({ path, query, silenceMs: 60_000 })) {
         const at = chunk.lastIndexOf(VERSION);
@@ -40,7 +40,7 @@ async function follow(path: string, resourceVersion: number | undefined) {
       }
     } catch (error) {
       console.log(`failed: ${(error as Error).message}`);
-      await pause(1000);
+      await sleep(1000);
     }
   }
 }

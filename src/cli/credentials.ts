@@ -1,5 +1,5 @@
 import { writeFile } from 'node:fs/promises';
-import { applyAccess, SERVICE_ACCOUNTS } from '../controller/install.js';
+import { applyAccess, SERVICE_ACCOUNTS } from '../controller/install/install.js';
 import { Client } from '../kube/client.js';
 import { kubeconfigDocument } from '../kube/kubeconfig-document.js';
 import { kubeconfigEndpoint, type KubeconfigChoice } from '../kube/kubeconfig.js';

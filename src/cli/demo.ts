@@ -8,11 +8,11 @@ import { pino } from 'pino';
 import { parseAllDocuments } from 'yaml';
 import { EstimatorClient } from '../estimator/client.js';
 import { Client } from '../kube/client.js';
-import { packagePath } from '../kube/package.js';
 import type { KubeObject, Stored } from '../kube/types.js';
+import { serve, type Serving } from '../server/serve.js';
+import { packagePath } from '../util/package.js';
 import { callHook } from './hook-client.js';
 import { table } from './output.js';
-import { serve, type Serving } from './serve.js';
 import { createAuthority, writeCertDir, type Authority } from './x509.js';
 
 type Deployment = Stored<V1Deployment>;

@@ -1,15 +1,15 @@
 import { setMaxListeners } from 'node:events';
 import { pino } from 'pino';
+import { NODE_GROUP_SETS } from '../api/node-group-set.js';
+import { NODE_GROUPS } from '../api/node-group.js';
 import { followFleet } from '../estimator/live-world.js';
-import { NODE_GROUP_SETS } from '../groups/node-group-set.js';
-import { NODE_GROUPS } from '../groups/node-group.js';
+import { LiveFleet } from '../fleet/live-fleet.js';
 import { Client } from '../kube/client.js';
 import { hasCode } from '../kube/errors.js';
 import { kubeconfigEndpoint, type KubeconfigChoice } from '../kube/kubeconfig.js';
 import { CLUSTERS, pathOf } from '../kube/resources.js';
-import { pause } from '../kube/waiting.js';
+import { sleep } from '../util/waiting.js';
 import type { Groups } from './estimate.js';
-import { LiveFleet } from './fleet.js';
 
 const PATIENCE_MS = 90_000;
 
@@ -28,13 +28,14 @@ export async function readLiveGroups(choice: KubeconfigChoice): Promise<Groups> 
   const reading = new AbortController();
   setMaxListeners(0, reading.signal);
   const fleet = new LiveFleet(karmada, { log: pino({ level: 'silent' }), signal: reading.signal });
-  const { placeOf } = followFleet(fleet);
+  const { clusterOf } = followFleet(fleet);
+  fleet.start();
   const isLoading = (): boolean =>
     [fleet.karmadaSource, ...fleet.hosts().map((it) => it.source)].some((it) => it.isLoading());
   const deadline = performance.now() + PATIENCE_MS;
-  while (isLoading() && performance.now() < deadline) await pause(20);
-  const places = new Map([...fleet.groups.values()].map(({ metadata: { name } }) => [name, placeOf(name)]));
+  while (isLoading() && performance.now() < deadline) await sleep(20);
+  const places = new Map([...fleet.groups.values()].map(({ metadata: { name } }) => [name, clusterOf(name)]));
   reading.abort();
   karmada.close();
-  return { groups: [...places.keys()], placeOf: (group) => places.get(group) ?? 'unknown_cluster' };
+  return { groups: [...places.keys()], clusterOf: (group) => places.get(group) ?? 'unknown_cluster' };
 }

@@ -1,14 +1,15 @@
-import type { Template } from '../capacity/admission.js';
-import { estimateReplicas } from '../capacity/estimate.js';
-import type { Limit } from '../capacity/fit.js';
-import type { Rule } from '../capacity/rule.js';
-import { templateOf, TEMPLATE_KINDS } from '../capacity/templates.js';
-import { nameOfFile, readDocuments } from '../estimator/files/documents.js';
-import { loadRules } from '../estimator/files/rules.js';
-import { checked } from '../estimator/files/schemas.js';
-import { loadSnapshot, type Snapshot } from '../estimator/files/snapshot.js';
-import { groupBy } from '../kube/collections.js';
+import type { Template } from '../capacity/admission/admission.js';
+import { templateOf } from '../capacity/admission/templates.js';
+import { loadRules } from '../capacity/rules/load.js';
+import type { Rule } from '../capacity/rules/rule.js';
+import { estimateReplicas } from '../capacity/solver/estimate.js';
+import type { Limit } from '../capacity/solver/fit.js';
+import { WORKLOAD_KINDS, workloadKindOf } from '../kube/kinds.js';
 import type { KubeconfigChoice } from '../kube/kubeconfig.js';
+import { nameOfFile, readDocuments } from '../snapshot/documents.js';
+import { checked } from '../snapshot/schemas.js';
+import { loadSnapshot, type Snapshot } from '../snapshot/snapshot.js';
+import { groupBy } from '../util/collections.js';
 import { print, table, type OutputChoice } from './output.js';
 
 export interface EstimateOptions extends KubeconfigChoice, OutputChoice {
@@ -18,7 +19,7 @@ export interface EstimateOptions extends KubeconfigChoice, OutputChoice {
   rule: string[];
 }
 
-export type Groups = Pick<Snapshot, 'groups' | 'placeOf'>;
+export type Groups = Pick<Snapshot, 'groups' | 'clusterOf'>;
 
 interface Row {
   workload: string;
@@ -37,19 +38,21 @@ const UNKNOWN = {
 async function readTemplates({ filename, namespace }: EstimateOptions): Promise<Template[]> {
   const templates: Template[] = [];
   await readDocuments(filename, (document) => {
-    const workload = TEMPLATE_KINDS.has(String(document.kind)) ? checked(document) : undefined;
+    const workload = workloadKindOf(document) ? checked(document) : undefined;
     const template = workload && templateOf(workload, namespace);
     if (template) templates.push(template);
   });
   if (templates.length === 0)
-    throw new Error(`${nameOfFile(filename)}: it has no workload (${[...TEMPLATE_KINDS.keys()].join(', ')})`);
+    throw new Error(
+      `${nameOfFile(filename)}: it has no workload (${WORKLOAD_KINDS.map((it) => it.resource.kind).join(', ')})`,
+    );
   return templates;
 }
 
 function rowsFor(template: Template, known: Groups, rules: Rule[]): Row[] {
   const workload = `${template.kind ?? ''} ${template.namespace}/${template.name}`;
   return known.groups.toSorted().map((group) => {
-    const place = known.placeOf(group);
+    const place = known.clusterOf(group);
     if (typeof place === 'string')
       return { workload, group, replicas: -1, limits: [{ reason: UNKNOWN[place] }] };
     const { replicas, limits = [] } = estimateReplicas(place, template, { rules, explain: true });

@@ -1,6 +1,7 @@
 // A group's report, on one screen.
-import { conditionOf, firstFew } from '../groups/conditions.js';
-import { WORKLOAD_KINDS } from '../groups/overrides.js';
+import { conditionOf } from '../kube/conditions.js';
+import { DEFAULT_KINDS } from '../overrides/resolve.js';
+import { joinTruncated } from '../util/text.js';
 import type { DeletedGroupReport, GroupReport, PodReport } from './group-report.js';
 import { titleOf } from './group-workloads.js';
 import type { Leftover } from './leftovers.js';
@@ -46,7 +47,7 @@ function headlineOf({ name, host, status = {}, taints, problems, unread }: Group
 export function forPeople(report: GroupReport): string {
   const podRows = (pods: PodReport[]): string[][] =>
     pods.map(({ namespace, name, node, reason }) => [`${namespace}/${name}`, node ?? '-', reason]);
-  const allWorkloads = WORKLOAD_KINDS.map(({ kind }) => kind).join();
+  const allWorkloads = DEFAULT_KINDS.map(({ kind }) => kind).join();
   return [
     headlineOf(report),
     ...section(
@@ -64,7 +65,7 @@ export function forPeople(report: GroupReport): string {
         titleOf(it),
         [it.readyPods ?? '?', ...[it.replicas ?? []].flat()].join('/'),
         it.health ?? '-',
-        firstFew(it.nodes ?? ['?']),
+        joinTruncated(it.nodes ?? ['?']),
       ]),
     ),
     ...section(['PENDING POD', 'NODE', 'REASON'], podRows(report.pendingPods)),
@@ -80,8 +81,8 @@ export function forPeople(report: GroupReport): string {
       report.overrides.map(({ source, name, priority, kinds, sets }) => [
         `${source}/${name}`,
         priority,
-        kinds.join() === allWorkloads ? 'workloads' : firstFew(kinds),
-        firstFew(sets),
+        kinds.join() === allWorkloads ? 'workloads' : joinTruncated(kinds),
+        joinTruncated(sets),
       ]),
     ),
     ...section(

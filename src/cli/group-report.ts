@@ -1,14 +1,15 @@
 // What `describe` says about a group, from the objects that it could read.
-import { conditionOf, firstFew } from '../groups/conditions.js';
-import { ownerOfNamespace } from '../groups/names.js';
-import type { NodeGroup } from '../groups/node-group.js';
-import { originOfPolicy, type OverridePolicy } from '../groups/override-policies.js';
-import { editsOf, fieldOf, shapeOf } from '../groups/override-edits.js';
-import { hasFinished, isReady } from '../groups/residents.js';
+import { ownerOfNamespace } from '../api/names.js';
+import type { NodeGroup } from '../api/node-group.js';
 import type { KubeEvent } from '../controller/events.js';
-import type { Work } from '../groups/works.js';
-import { groupBy } from '../kube/collections.js';
+import { conditionOf } from '../kube/conditions.js';
+import type { Work } from '../kube/karmada/works.js';
+import { hasFinished, isReady } from '../kube/pods.js';
 import type { Cluster, Namespace, Node, Pod } from '../kube/types.js';
+import { editsOf, fieldOf, shapeOf } from '../overrides/edits.js';
+import { originOfPolicy, type OverridePolicy } from '../overrides/policies.js';
+import { groupBy } from '../util/collections.js';
+import { joinTruncated } from '../util/text.js';
 import { isAiling, titleOf, workloadsOf, type Named, type WorkloadReport } from './group-workloads.js';
 import type { Leftover } from './leftovers.js';
 
@@ -109,7 +110,7 @@ function closingAdvice(group: string): string {
 
 function problemsOf({ group, cluster }: GroupFacts, report: Omit<GroupReport, 'problems'>): string[] {
   const some = (what: string, names: string[]): string[] =>
-    names.length > 0 ? [`${what}: ${firstFew(names)}`] : [];
+    names.length > 0 ? [`${what}: ${joinTruncated(names)}`] : [];
   const failing = (group.status?.conditions ?? []).filter(({ status }) => status !== 'True');
   const clusterReady = conditionOf(cluster, 'Ready');
   // When the service is down, the group's own status stands still and only Karmada's tells.

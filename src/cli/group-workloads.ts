@@ -1,8 +1,8 @@
 // A group's workloads: what Karmada has sent there, matched with the pods on the host.
-import { includesKind, WORKLOAD_KINDS } from '../groups/overrides.js';
-import { isReady } from '../groups/residents.js';
-import type { Work } from '../groups/works.js';
+import type { Work } from '../kube/karmada/works.js';
+import { isReady } from '../kube/pods.js';
 import type { Pod } from '../kube/types.js';
+import { includesKind, DEFAULT_KINDS } from '../overrides/resolve.js';
 
 export interface Named {
   kind: string;
@@ -49,7 +49,7 @@ function manifestsOf(works: Work[]): { isWorkload: boolean; report: WorkloadRepo
       const { namespace, name } = manifest.metadata;
       const [health, replicas] = [status?.manifestStatuses?.[0]?.health, manifest.spec?.replicas];
       const isWorkload =
-        includesKind(WORKLOAD_KINDS, manifest) || replicas !== undefined || health === 'Unhealthy';
+        includesKind(DEFAULT_KINDS, manifest) || replicas !== undefined || health === 'Unhealthy';
       return { isWorkload, report: { kind: manifest.kind, namespace, name, health, replicas } };
     }),
   );

@@ -1,8 +1,8 @@
+import { endpointOf } from '../fleet/live-fleet.js';
 import { Client } from '../kube/client.js';
 import type { Endpoint } from '../kube/endpoint.js';
 import { CLUSTERS, pathOf, SECRETS } from '../kube/resources.js';
 import type { Cluster } from '../kube/types.js';
-import { endpointOf } from './fleet.js';
 
 const TIMEOUT_MS = 4000;
 

@@ -1,15 +1,17 @@
 // Reads what is needed to list a host's leftovers.
-import { claimLabelOf } from '../groups/claims.js';
-import { isTerminating } from '../groups/finalizers.js';
-import { GROUP_LABEL, nodeLabelOf, ownerOfNamespace } from '../groups/names.js';
-import type { NodeGroup } from '../groups/node-group.js';
-import { clusterOfWork, MANAGED_LABEL, originOf, workNamespaceOf, WORKS } from '../groups/works.js';
+import { GROUP_LABEL } from '../api/labels.js';
+import { nodeLabelOf, ownerOfNamespace } from '../api/names.js';
+import type { NodeGroup } from '../api/node-group.js';
+import { claimLabelOf } from '../api/shared-claims.js';
+import { originOf } from '../groups/origin.js';
 import type { Client, ListOptions } from '../kube/client.js';
 import { storedResources } from '../kube/discovery.js';
+import { clusterOfWork, MANAGED_LABEL, workNamespaceOf, WORKS } from '../kube/karmada/works.js';
+import { isTerminating } from '../kube/objects.js';
 import { NAMESPACES, VOLUME_CLAIMS, type Resource } from '../kube/resources.js';
 import { labelOf } from '../kube/selectors.js';
 import type { Cluster, ObjectMeta } from '../kube/types.js';
-import { mapInBatches } from './batches.js';
+import { mapInBatches } from '../util/concurrency.js';
 import { leftoversIn, type HostObject, type Leftover } from './leftovers.js';
 
 const LISTS_AT_ONCE = 16;

@@ -1,13 +1,14 @@
 // What groups have left on a host that Karmada does not manage, and the commands that clear it. Pure.
-import { claimLabelOf } from '../groups/claims.js';
-import { firstFew } from '../groups/conditions.js';
-import { keptRecordOf } from '../groups/kept-claims.js';
-import { GROUP_LABEL, groupInName, nodeLabelOf, ownerOfNamespace } from '../groups/names.js';
-import { originOf } from '../groups/works.js';
-import { groupBy } from '../kube/collections.js';
-import { keyOf, NODES, VOLUME_CLAIMS, type Resource } from '../kube/resources.js';
+import { keptRecordOf } from '../api/kept-claims.js';
+import { GROUP_LABEL } from '../api/labels.js';
+import { groupInName, nodeLabelOf, ownerOfNamespace } from '../api/names.js';
+import { claimLabelOf } from '../api/shared-claims.js';
+import { originOf } from '../groups/origin.js';
+import { keyOf, NODES, qualifiedNameOf, VOLUME_CLAIMS, type Resource } from '../kube/resources.js';
 import { labelOf } from '../kube/selectors.js';
 import type { ObjectMeta } from '../kube/types.js';
+import { groupBy } from '../util/collections.js';
+import { joinTruncated } from '../util/text.js';
 
 export interface HostObject {
   of: Resource;
@@ -34,8 +35,6 @@ export interface Leftover {
   command: string;
 }
 
-const typeName = ({ apiVersion, plural }: Resource): string =>
-  [plural, ...apiVersion.split('/').slice(0, -1)].join('.');
 const titleOf = ({ of, metadata }: HostObject): string => `${of.kind} ${keyOf(metadata)}`;
 const isClaim = ({ of }: HostObject): boolean => of.kind === VOLUME_CLAIMS.kind;
 /** A Role's name can hold nearly any character. */
@@ -46,7 +45,9 @@ function unlabelCommands(labelled: HostObject[], group: string): string[] {
   const keyFor = ({ of }: HostObject): string =>
     of.kind === NODES.kind ? nodeLabelOf(group) : claimLabelOf(group);
   const own = labelled.filter((it) => labelOf(it.metadata.labels, keyFor(it)) !== undefined);
-  return [...new Set(own.map((it) => `kubectl label ${typeName(it.of)} -l ${keyFor(it)} ${keyFor(it)}-`))];
+  return [
+    ...new Set(own.map((it) => `kubectl label ${qualifiedNameOf(it.of)} -l ${keyFor(it)} ${keyFor(it)}-`)),
+  ];
 }
 
 function ofDeletedGroup(
@@ -57,9 +58,9 @@ function ofDeletedGroup(
 ): Leftover {
   const [claims, others] = [objects.filter(isClaim), objects.filter((it) => !isClaim(it))];
   const parts = [
-    `the namespaces ${firstFew(namespaces.map(({ name }) => name))}`,
-    ...(others.length > 0 ? [firstFew(others.map(titleOf))] : []),
-    ...(claims.length > 0 ? [`the data of ${firstFew(claims.map(titleOf))}`] : []),
+    `the namespaces ${joinTruncated(namespaces.map(({ name }) => name))}`,
+    ...(others.length > 0 ? [joinTruncated(others.map(titleOf))] : []),
+    ...(claims.length > 0 ? [`the data of ${joinTruncated(claims.map(titleOf))}`] : []),
   ];
   const remove = `kubectl delete namespaces,clusterroles,clusterrolebindings -l ${GROUP_LABEL}=${group}`;
   const command = [remove, ...unlabelCommands(labelled, group)].join(' && ');
@@ -81,7 +82,7 @@ function ofObject(
   const { of, metadata } = object;
   const [origin, kept] = [originOf(metadata), keptRecordOf(metadata)];
   if (origin ? hasWork(group, origin.work.name) : !kept) return [];
-  const command = `kubectl delete ${typeName(of)} -n ${metadata.namespace ?? ''} ${shellWord(metadata.name)}`;
+  const command = `kubectl delete ${qualifiedNameOf(of)} -n ${metadata.namespace ?? ''} ${shellWord(metadata.name)}`;
   if (!isClaim(object))
     return [
       {

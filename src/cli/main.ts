@@ -2,8 +2,9 @@
 // Each command imports its code when it runs, so that none pays for the others' libraries.
 import { readFileSync } from 'node:fs';
 import { Command } from 'commander';
-import { messageOf } from '../kube/errors.js';
-import { packagePath } from '../kube/package.js';
+import type { ServeOptions } from '../server/options.js';
+import { messageOf } from '../util/errors.js';
+import { packagePath } from '../util/package.js';
 import type { CredentialsOptions } from './credentials.js';
 import type { DescribeOptions } from './describe.js';
 import type { DoctorOptions } from './doctor/doctor.js';
@@ -16,7 +17,7 @@ import {
   withRules,
   withShard,
 } from './options.js';
-import { withServeOptions, type ServeOptions } from './serve-options.js';
+import { withServeOptions } from './serve-options.js';
 import type { UninstallOptions } from './uninstall.js';
 
 const { version, description } = JSON.parse(readFileSync(packagePath('package.json'), 'utf8')) as {
@@ -44,7 +45,7 @@ command(
     'edgegroups serve --snapshot fleet.yaml --cert-dir pki --bind-address 127.0.0.1',
   ],
   withServeOptions,
-).action(async (options: ServeOptions) => (await import('./serve.js')).serveUntilSignal(options));
+).action(async (options: ServeOptions) => (await import('../server/serve.js')).serveUntilSignal(options));
 
 command('demo', 'serve a bundled snapshot on loopback, call it as Karmada would, and print the answers', [
   'edgegroups demo',

@@ -1,6 +1,6 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import { messageOf } from '../kube/errors.js';
 import { parseLabelSelector } from '../kube/selector-text.js';
+import { messageOf } from '../util/errors.js';
 
 export function withKubeconfig(command: Command): Command {
   return command

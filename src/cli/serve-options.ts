@@ -1,26 +1,5 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import type { AgentSettings } from '../controller/settings.js';
-import type { KubeconfigChoice } from '../kube/kubeconfig.js';
 import { withEstimatorNaming, withKubeconfig, withRules, withShard } from './options.js';
-
-export interface ServeOptions extends KubeconfigChoice, AgentSettings {
-  snapshot?: string;
-  bindAddress: string;
-  advertiseHost?: string;
-  certDir: string;
-  webhookPort: number;
-  estimatorPort: number;
-  gatewayPort: number;
-  metricsPort: number;
-  namespace: string;
-  estimatorServicePrefix: string;
-  estimateAllClusters?: boolean;
-  rule: string[];
-  hosts?: string;
-  localHost?: string;
-  localKubeconfig?: string;
-  logLevel: string;
-}
 
 function port(text: string): number {
   if (!/^\d{1,5}$/.test(text) || Number(text) > 65_535) throw new InvalidArgumentError('Not a port number.');

@@ -1,4 +1,4 @@
-import { uninstall, type Removal } from '../controller/uninstall.js';
+import { uninstall, type Removal } from '../controller/install/uninstall.js';
 import { Client } from '../kube/client.js';
 import { kubeconfigEndpoint, type KubeconfigChoice } from '../kube/kubeconfig.js';
 

@@ -1,13 +1,12 @@
 // A Pull group's stock karmada-agent: a Deployment on the host, whose "member cluster" is the gateway.
-import { labelsOfGroup } from '../groups/group-cluster.js';
-import { shortHash } from '../groups/names.js';
-import type { NodeGroup } from '../groups/node-group.js';
+import { AGENT_LABEL, KUBECONFIG_HASH_ANNOTATION } from '../api/labels.js';
+import { shortHash } from '../api/names.js';
+import { labelsOfGroup, type NodeGroup } from '../api/node-group.js';
 import type { Client } from '../kube/client.js';
 import { kubeconfigDocument } from '../kube/kubeconfig-document.js';
-import { LEASES } from '../kube/lease.js';
-import { SECRETS } from '../kube/resources.js';
+import { LEASES } from '../kube/leader-election.js';
+import { DEPLOYMENTS, SECRETS } from '../kube/resources.js';
 import type { KubeObject, Secret } from '../kube/types.js';
-import { DEPLOYMENTS } from '../kube/well-known.js';
 import { Obstacle, type Term } from './term.js';
 import { put, removeManaged } from './writes.js';
 
@@ -46,7 +45,7 @@ function kubeconfigFor(term: Term, group: NodeGroup): Secret {
 
 function deploymentFor(term: Term, group: NodeGroup, kubeconfig: Secret): KubeObject & { spec: object } {
   const { agentImage, agentServiceAccount, agentKubeconfigSecret, namespace } = term.settings;
-  const labels = { 'edgegroups.dev/agent-of': group.metadata.name };
+  const labels = { [AGENT_LABEL]: group.metadata.name };
   const secrets = Object.entries({
     karmada: agentKubeconfigSecret ?? AGENT_DEFAULTS.kubeconfigSecret,
     group: kubeconfig.metadata.name,
@@ -86,7 +85,7 @@ function deploymentFor(term: Term, group: NodeGroup, kubeconfig: Secret): KubeOb
         // The agent reads its kubeconfig once, so a new CA needs a new pod.
         metadata: {
           labels,
-          annotations: { 'edgegroups.dev/kubeconfig': shortHash(JSON.stringify(kubeconfig.data)) },
+          annotations: { [KUBECONFIG_HASH_ANNOTATION]: shortHash(JSON.stringify(kubeconfig.data)) },
         },
         spec: {
           serviceAccountName: agentServiceAccount ?? AGENT_DEFAULTS.serviceAccount,

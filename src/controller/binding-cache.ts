@@ -1,5 +1,5 @@
-import { BINDINGS, CLUSTER_BINDINGS, type Binding, type BindingName } from '../groups/bindings.js';
 import { Informer } from '../kube/informer.js';
+import { BINDINGS, CLUSTER_BINDINGS, type Binding, type BindingName } from '../kube/karmada/bindings.js';
 import type { Source } from '../kube/source.js';
 import type { ChangeListener } from '../kube/store.js';
 
@@ -22,7 +22,7 @@ export class BindingCache {
 
   constructor(source: Source, signal: AbortSignal) {
     this.#informers = [BINDINGS, CLUSTER_BINDINGS].map(
-      (of) => new Informer(source, of, { keep: slim, signal }),
+      (of) => new Informer(source, of, { transform: slim, signal }),
     );
     this.whenSynced = Promise.all(this.#informers.map((it) => it.whenSynced));
   }

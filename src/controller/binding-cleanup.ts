@@ -1,8 +1,8 @@
 // Finishes what a binding's change or deletion asks for, where Karmada does not. It acts only on changes that this
 // leader has seen happen: a binding that is merely absent proves nothing.
-import { bindingsOf, idLabelOf, targetsOf, type Binding } from '../groups/bindings.js';
-import { isTerminating } from '../groups/finalizers.js';
-import { clusterOfWork, WORKS } from '../groups/works.js';
+import { bindingsOf, idLabelOf, targetsOf, type Binding } from '../kube/karmada/bindings.js';
+import { clusterOfWork, WORKS } from '../kube/karmada/works.js';
+import { isTerminating } from '../kube/objects.js';
 import { keyOf, NAMESPACES, VOLUME_CLAIMS } from '../kube/resources.js';
 import { labelOf } from '../kube/selectors.js';
 import { copiesOn, readUnmanaged, removeCopy, type Copy } from './copies.js';

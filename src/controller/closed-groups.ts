@@ -1,9 +1,9 @@
 // A deleted group retains its CronJobs. Without a Ready node, each would go on making Jobs that can never run.
-import { SUSPENDED_ANNOTATION } from '../groups/names.js';
-import { orAbsent } from '../kube/client.js';
+import { SUSPENDED_ANNOTATION } from '../api/labels.js';
+import { ignoreNotFound } from '../kube/client.js';
+import { CRON_JOBS } from '../kube/resources.js';
 import { labelOf } from '../kube/selectors.js';
-import { valueAt } from '../kube/tree.js';
-import { CRON_JOBS } from '../kube/well-known.js';
+import { valueAt } from '../util/json-path.js';
 import type { Term } from './term.js';
 
 /** Suspends them, and resumes them if a node returns. If the group returns, Karmada writes them anew. */
@@ -21,7 +21,7 @@ export async function reconcileClosedGroups(term: Term, host: string): Promise<v
         : labelOf(annotations, SUSPENDED_ANNOTATION);
       if (!isDue) continue;
       const metadata = { resourceVersion, annotations: { [SUSPENDED_ANNOTATION]: suspend ? 'true' : null } };
-      await orAbsent(client.patch(CRON_JOBS, cronJob.metadata, { metadata, spec: { suspend } }));
+      await ignoreNotFound(client.patch(CRON_JOBS, cronJob.metadata, { metadata, spec: { suspend } }));
     }
   }
 }

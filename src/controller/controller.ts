@@ -1,8 +1,9 @@
 import { setMaxListeners } from 'node:events';
 import { Counter, Gauge, Histogram } from 'prom-client';
-import { hasCode, messageOf } from '../kube/errors.js';
-import { aborted } from '../kube/waiting.js';
+import { hasCode } from '../kube/errors.js';
 import { WorkQueue } from '../kube/work-queue.js';
+import { messageOf } from '../util/errors.js';
+import { aborted } from '../util/waiting.js';
 import { cleanUpAfterBinding } from './binding-cleanup.js';
 import { reconcileClosedGroups } from './closed-groups.js';
 import { reconcileService } from './estimator-services.js';

@@ -1,9 +1,10 @@
 // Finding and removing the copies on a host that Karmada no longer has a Work for.
-import { isTerminating } from '../groups/finalizers.js';
-import type { NodeGroup } from '../groups/node-group.js';
-import { originOf, workIdOf, workNamespaceOf, WORKS, type Origin } from '../groups/works.js';
+import type { NodeGroup } from '../api/node-group.js';
+import { originOf, type Origin } from '../groups/origin.js';
 import type { Client } from '../kube/client.js';
 import { resourceOfKind } from '../kube/discovery.js';
+import { workIdOf, workNamespaceOf, WORKS } from '../kube/karmada/works.js';
+import { isTerminating } from '../kube/objects.js';
 import type { Resource } from '../kube/resources.js';
 import type { KubeObject } from '../kube/types.js';
 import { keepClaimsOf } from '../retention/keep-claims.js';

@@ -1,7 +1,7 @@
 // One candidate cluster without an estimator makes Karmada's scheduler drop all estimates. So hosts get a
 // Service too, and so do Pull groups and their hosts, for which the estimator answers "cannot tell".
-import { GROUP_FINALIZER, hasFinalizer } from '../groups/finalizers.js';
-import { GROUP_LABEL, HOST_LABEL } from '../groups/names.js';
+import { GROUP_FINALIZER, GROUP_LABEL, HOST_LABEL } from '../api/labels.js';
+import { hasFinalizer } from '../kube/objects.js';
 import { SERVICES } from '../kube/resources.js';
 import { labelOf } from '../kube/selectors.js';
 import type { Service } from '../kube/types.js';

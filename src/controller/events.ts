@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
-import { messageOf } from '../kube/errors.js';
 import { resource } from '../kube/resources.js';
 import type { KubeObject } from '../kube/types.js';
+import { messageOf } from '../util/errors.js';
 import type { Term } from './term.js';
 
 export interface Happening {

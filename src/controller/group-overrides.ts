@@ -1,27 +1,32 @@
-import { conditionOf, firstFew, type Verdict } from '../groups/conditions.js';
-import { labelsOfGroup } from '../groups/group-cluster.js';
-import { GROUP_LABEL } from '../groups/names.js';
-import type { NodeGroup } from '../groups/node-group.js';
-import { planPolicies, type Plan } from '../groups/override-plan.js';
-import { originOfPolicy, OVERRIDE_POLICIES, type OverridePolicy } from '../groups/override-policies.js';
-import type { Kind } from '../groups/override-schema.js';
-import { distinctKinds, resolveOverrides, titleOf, type InForce } from '../groups/overrides.js';
-import { Pacer } from '../kube/pacer.js';
+import { GROUP_LABEL } from '../api/labels.js';
+import { labelsOfGroup, type NodeGroup } from '../api/node-group.js';
+import type { TypeMeta } from '../api/override-schema.js';
+import { conditionOf, type ConditionUpdate } from '../kube/conditions.js';
+import { planPolicies, type Plan } from '../overrides/plan.js';
+import { originOfPolicy, OVERRIDE_POLICIES, type OverridePolicy } from '../overrides/policies.js';
+import {
+  distinctKinds,
+  overrideNameOf,
+  resolveOverrides,
+  type ResolvedOverride,
+} from '../overrides/resolve.js';
+import { joinTruncated } from '../util/text.js';
+import { TimeSlicer } from '../util/time-slicer.js';
 import { record } from './events.js';
 import type { HostView } from './host-view.js';
 import type { Term } from './term.js';
 import { isRefusal, put, removeManaged } from './writes.js';
 
 export interface OverridesOutcome {
-  verdict: Verdict;
-  blockedKinds: Kind[];
+  verdict: ConditionUpdate;
+  blockedKinds: TypeMeta[];
 }
 
 // Karmada retries what the gateway has refused. It gets this long to put the new policies into its Works.
 const SETTLING_MS = 2000;
 const RETRY_REFUSED_MS = 30_000;
 
-function outcome(reason: string, message: string, blockedKinds: Kind[] = []): OverridesOutcome {
+function outcome(reason: string, message: string, blockedKinds: TypeMeta[] = []): OverridesOutcome {
   const status = reason === 'Valid' ? 'True' : 'False';
   return {
     verdict: { type: 'OverridesValid', status, reason, message },
@@ -45,7 +50,7 @@ async function carryOut(
 ): Promise<boolean> {
   const obsolete = new Map(stored.map((policy) => [policy.metadata.name, policy]));
   for (const { metadata } of plan.held) obsolete.delete(metadata.name);
-  const pacer = new Pacer();
+  const pacer = new TimeSlicer();
   let wrote = false;
   for (const { metadata, spec } of plan.wanted.toReversed()) {
     await pacer.yieldIfDue();
@@ -57,9 +62,9 @@ async function carryOut(
   return wrote || obsolete.size > 0;
 }
 
-function summarise(inForce: InForce[]): string {
+function summarise(inForce: ResolvedOverride[]): string {
   return inForce.length > 0
-    ? `in force: ${firstFew(inForce.map(titleOf).reverse())}`
+    ? `in force: ${joinTruncated(inForce.map(overrideNameOf).reverse())}`
     : 'no overrides are in force';
 }
 
@@ -95,7 +100,7 @@ export async function syncOverrides(
   if (problems[0])
     return outcome(
       problems[0].reason,
-      firstFew(
+      joinTruncated(
         problems.map(({ message }) => message),
         '; ',
       ),

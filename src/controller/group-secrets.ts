@@ -1,6 +1,6 @@
 // A group's Secrets: its host's tokens, with the CA of the gateway.
-import { labelsOfGroup, type Access } from '../groups/group-cluster.js';
-import type { NodeGroup } from '../groups/node-group.js';
+import { labelsOfGroup, type NodeGroup } from '../api/node-group.js';
+import type { Access } from '../groups/group-cluster.js';
 import { keyOf, SECRETS } from '../kube/resources.js';
 import type { Cluster, Secret, SecretReference } from '../kube/types.js';
 import { Obstacle, type Term } from './term.js';

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-import { conditionOf, withVerdict, type Verdict } from '../groups/conditions.js';
-import { NODE_GROUPS, type NodeGroup, type NodeGroupStatus } from '../groups/node-group.js';
+import { NODE_GROUPS, type NodeGroup, type NodeGroupStatus } from '../api/node-group.js';
+import { conditionOf, mergeConditions, type ConditionUpdate } from '../kube/conditions.js';
 import { formatQuantity, parseQuantity } from '../kube/quantity.js';
 import { isBytes } from '../kube/well-known.js';
 import { record, type Happening } from './events.js';
@@ -45,16 +45,16 @@ export function isRoomDue(term: Term, group: NodeGroup): boolean {
   return isRested && !isDeepStrictEqual({ ...group.status }, { ...group.status, ...roomOf(term, group) });
 }
 
-export function ready(status: Verdict['status'], reason: string, message: string): Verdict {
+export function ready(status: ConditionUpdate['status'], reason: string, message: string): ConditionUpdate {
   return { type: 'Ready', status, reason, message };
 }
 
-export function hostUnreachable({ host, failure }: HostView): Verdict {
+export function hostUnreachable({ host, failure }: HostView): ConditionUpdate {
   return ready('Unknown', 'HostUnreachable', `the host ${host.name} cannot be read: ${failure}`);
 }
 
 export interface Findings {
-  ready?: Verdict;
+  ready?: ConditionUpdate;
   overrides?: OverridesOutcome | undefined;
   counts?: { nodes: number; readyNodes: number } | undefined;
 }
@@ -96,7 +96,7 @@ export async function writeStatus(term: Term, group: NodeGroup, findings: Findin
     ...counts,
     ...(blockedKinds.length > 0 && { blockedKinds }),
     observedGeneration,
-    conditions: verdicts.reduce(withVerdict, before.conditions ?? []),
+    conditions: mergeConditions(before.conditions, verdicts),
   };
   if (isDeepStrictEqual(status, group.status) && !(term.serves(group) && isRoomDue(term, group)))
     return group;

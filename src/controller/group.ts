@@ -1,7 +1,7 @@
 // A group's life up to its deletion. Each step reads only the stored state, so any leader can take the next.
 import { isDeepStrictEqual } from 'node:util';
-import { conditionOf, firstFew, withVerdict, type Verdict } from '../groups/conditions.js';
-import { GROUP_FINALIZER, hasFinalizer, HOST_FINALIZER, isTerminating } from '../groups/finalizers.js';
+import { GROUP_FINALIZER, GROUP_LABEL, HOST_FINALIZER } from '../api/labels.js';
+import { DEFAULT_MIN_READY_NODES, NODE_GROUPS, type NodeGroup } from '../api/node-group.js';
 import {
   clusterFor,
   hasNodesTaint,
@@ -10,11 +10,12 @@ import {
   patchForCluster,
   type Access,
 } from '../groups/group-cluster.js';
-import { GROUP_LABEL } from '../groups/names.js';
-import { DEFAULT_MIN_READY_NODES, NODE_GROUPS, type NodeGroup } from '../groups/node-group.js';
+import { conditionOf, mergeConditions, type ConditionUpdate } from '../kube/conditions.js';
+import { hasFinalizer, isTerminating } from '../kube/objects.js';
 import { CLUSTERS } from '../kube/resources.js';
 import { labelOf } from '../kube/selectors.js';
 import type { Cluster } from '../kube/types.js';
+import { joinTruncated } from '../util/text.js';
 import { checkAgentSettings, syncAgent } from './agent.js';
 import { finishClusterRemoval } from './cluster-removal.js';
 import { isServiceAwaited, whyNoServiceFor } from './estimator-services.js';
@@ -35,7 +36,7 @@ const QUIET_START_MS = 3000;
 const SCAN_DELAY_MS = 1000;
 const RETRY_OBSTACLE_MS = 30_000;
 
-const starting = (what: string): Verdict => ready('False', 'Starting', `waiting for ${what}`);
+const starting = (what: string): ConditionUpdate => ready('False', 'Starting', `waiting for ${what}`);
 
 function checkName(group: NodeGroup, cluster: Cluster | undefined): void {
   if (cluster && !isClusterOf(group, cluster))
@@ -73,10 +74,13 @@ function whatBirthAwaits(term: Term, group: NodeGroup, view: HostView): string |
   const unserved = [name, spec.cluster].find((it) => isServiceAwaited(term, it));
   if (unserved) return `the estimator Service of ${unserved}`;
   const nodes = mislabelledNodes(view, name);
-  return nodes.length > 0 ? `the labels of the nodes ${firstFew(nodes.sort())}` : undefined;
+  return nodes.length > 0 ? `the labels of the nodes ${joinTruncated(nodes.sort())}` : undefined;
 }
 
-function judgeNodes({ spec }: NodeGroup, { nodes, readyNodes }: NonNullable<Findings['counts']>): Verdict {
+function judgeNodes(
+  { spec }: NodeGroup,
+  { nodes, readyNodes }: NonNullable<Findings['counts']>,
+): ConditionUpdate {
   const { minReadyNodes = DEFAULT_MIN_READY_NODES } = spec;
   // No counts while all is well: each write to a Cluster wakes several of Karmada's controllers.
   return readyNodes >= minReadyNodes
@@ -94,7 +98,7 @@ function judgeNodes({ spec }: NodeGroup, { nodes, readyNodes }: NonNullable<Find
       };
 }
 
-function judgeCluster(cluster: Cluster, nodes: Verdict): Verdict {
+function judgeCluster(cluster: Cluster, nodes: ConditionUpdate): ConditionUpdate {
   const seenByKarmada = conditionOf(cluster, 'Ready');
   if (nodes.status === 'False') return ready('False', nodes.reason, nodes.message);
   if (!seenByKarmada) return starting('the first status of the Cluster');
@@ -115,8 +119,12 @@ async function patchCluster(term: Term, actual: Cluster, wanted: Cluster): Promi
   return patch ? term.karmada.patch(CLUSTERS, { name: actual.metadata.name }, patch) : actual;
 }
 
-async function setNodesReady(term: Term, { metadata, status }: Cluster, verdict: Verdict): Promise<void> {
-  const conditions = withVerdict(status?.conditions, verdict);
+async function setNodesReady(
+  term: Term,
+  { metadata, status }: Cluster,
+  verdict: ConditionUpdate,
+): Promise<void> {
+  const conditions = mergeConditions(status?.conditions, [verdict]);
   if (isDeepStrictEqual(conditions, status?.conditions)) return;
   const { name, resourceVersion } = metadata;
   await term.karmada.patch(

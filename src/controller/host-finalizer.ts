@@ -1,10 +1,5 @@
-import {
-  GROUP_FINALIZER,
-  hasFinalizer,
-  HOST_FINALIZER,
-  isTerminating,
-  SET_FINALIZER,
-} from '../groups/finalizers.js';
+import { GROUP_FINALIZER, HOST_FINALIZER, SET_FINALIZER } from '../api/labels.js';
+import { hasFinalizer, isTerminating } from '../kube/objects.js';
 import { CLUSTERS } from '../kube/resources.js';
 import type { Term } from './term.js';
 import { setFinalizer } from './writes.js';

@@ -1,18 +1,20 @@
 import { EventEmitter } from 'node:events';
 import { isDeepStrictEqual } from 'node:util';
-import type { Host } from '../groups/fleet.js';
-import { Membership, type NodeFacts } from '../groups/membership.js';
-import { ownerOfNamespace } from '../groups/names.js';
-import type { NodeGroup } from '../groups/node-group.js';
-import { activeGroupOf, isReady } from '../groups/residents.js';
-import { ensure, sharing, Tally } from '../kube/collections.js';
-import { hasCode, messageOf } from '../kube/errors.js';
+import { ownerOfNamespace } from '../api/names.js';
+import type { NodeGroup } from '../api/node-group.js';
+import type { Host } from '../fleet/fleet.js';
+import { Membership, type NodeMetadata } from '../groups/membership.js';
+import { activeGroupOf } from '../groups/pods.js';
+import { hasCode } from '../kube/errors.js';
 import { Informer } from '../kube/informer.js';
+import { isReady } from '../kube/pods.js';
 import { NAMESPACES, NODES, PODS } from '../kube/resources.js';
 import { indexBy } from '../kube/store.js';
 import type { Namespace, Node, Pod } from '../kube/types.js';
+import { getOrCreate, interned, CountMap } from '../util/collections.js';
+import { messageOf } from '../util/errors.js';
 
-export interface KnownNode extends NodeFacts {
+export interface KnownNode extends NodeMetadata {
   ready: boolean;
 }
 
@@ -37,7 +39,7 @@ interface Seat {
   node: string;
 }
 
-const sharedSeat = sharing((seat: Seat) => seat);
+const sharedSeat = interned((seat: Seat) => seat);
 const ignore = (): void => undefined;
 
 /** What the controller knows of a host. Every replica keeps it, so that a new leader can act at once. */
@@ -53,7 +55,7 @@ export class HostView extends EventEmitter<{
   failures = 0;
   readonly #pods: Informer<Seat, Pod>;
   /** By group, then by node. */
-  readonly #podCounts = new Map<string, Tally<string>>();
+  readonly #podCounts = new Map<string, CountMap<string>>();
   #watchError: unknown;
   #catchingUp = 0;
   #failingSince = -Infinity;
@@ -63,7 +65,7 @@ export class HostView extends EventEmitter<{
     super();
     const { source, signal } = host;
     this.nodes = new Informer(source, NODES, {
-      keep: (node): KnownNode => {
+      transform: (node): KnownNode => {
         const { name, labels, annotations } = node.metadata;
         return { name, labels, annotations, ready: isReady(node) };
       },
@@ -75,7 +77,7 @@ export class HostView extends EventEmitter<{
       this.emit('node', previous, current, name);
     });
     this.namespaces = new Informer(source, NAMESPACES, {
-      keep: ({ metadata }) => {
+      transform: ({ metadata }) => {
         const group = ownerOfNamespace(metadata)?.group;
         return group === undefined
           ? undefined
@@ -88,7 +90,7 @@ export class HostView extends EventEmitter<{
     const sink = { listStarted: ignore, listed: ignore, listEnded: ignore, changed: ignore, failed };
     source.subscribe(NODES, sink, { signal });
     this.#pods = new Informer(source, PODS, {
-      keep: (pod) => {
+      transform: (pod) => {
         const group = activeGroupOf(pod);
         return group && pod.spec?.nodeName ? sharedSeat({ group, node: pod.spec.nodeName }) : undefined;
       },
@@ -156,7 +158,7 @@ export class HostView extends EventEmitter<{
   }
 
   #countPod({ group, node }: Seat, change: number): void {
-    const counts = ensure(this.#podCounts, group, () => new Tally<string>());
+    const counts = getOrCreate(this.#podCounts, group, () => new CountMap<string>());
     counts.add(node, change);
     if (counts.size === 0) this.#podCounts.delete(group);
   }

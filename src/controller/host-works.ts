@@ -1,11 +1,10 @@
 // When Karmada stops sending something to a host's own Cluster, it deletes the host's object of that name. If that is a
 // group's, the host's admission policies refuse. The Work would then stay for ever, and block `karmadactl unjoin`.
-import { CRD_POLICY_NAME } from '../groups/crd-policy.js';
-import { OWNERSHIP_POLICY_NAME } from '../groups/ownership-policy.js';
-import { workNamespaceOf, WORKS } from '../groups/works.js';
+import { CRD_POLICY_NAME, OWNERSHIP_POLICY_NAME } from '../api/labels.js';
 import type { Client } from '../kube/client.js';
 import { resourceOfKind } from '../kube/discovery.js';
 import { hasCode } from '../kube/errors.js';
+import { workNamespaceOf, WORKS } from '../kube/karmada/works.js';
 import { pathOf } from '../kube/resources.js';
 import type { KubeObject } from '../kube/types.js';
 import { hostClientOf } from './copies.js';

@@ -1,6 +1,6 @@
-import { isTerminating } from '../groups/finalizers.js';
-import { groupsInLabels, nodeLabelOf } from '../groups/names.js';
-import { orAbsent } from '../kube/client.js';
+import { groupsInLabels, nodeLabelOf } from '../api/names.js';
+import { ignoreNotFound } from '../kube/client.js';
+import { isTerminating } from '../kube/objects.js';
 import { NODES } from '../kube/resources.js';
 import type { HostView } from './host-view.js';
 import type { Term } from './term.js';
@@ -27,5 +27,5 @@ export async function reconcileNode(term: Term, key: string): Promise<void> {
   });
   if (wrong.length === 0) return;
   const labels = Object.fromEntries(wrong.map((it) => [nodeLabelOf(it), wanted.has(it) ? 'true' : null]));
-  await orAbsent(view.host.client.patch(NODES, { name }, { metadata: { labels } }));
+  await ignoreNotFound(view.host.client.patch(NODES, { name }, { metadata: { labels } }));
 }

@@ -1,11 +1,11 @@
 // Settles each receipt: either Karmada has seen the copy, or its Work has gone and the copy must follow.
-import { claimsOf } from '../groups/claims.js';
-import { isTerminating } from '../groups/finalizers.js';
-import { HOST_LABEL } from '../groups/names.js';
-import { NODE_GROUPS, type NodeGroup } from '../groups/node-group.js';
-import type { Receipt } from '../groups/receipts.js';
-import { hasSeenCopy, workIdOf, workNamespaceOf, workOfCopy, WORKS } from '../groups/works.js';
-import { LEASES } from '../kube/lease.js';
+import { HOST_LABEL } from '../api/labels.js';
+import { NODE_GROUPS, type NodeGroup } from '../api/node-group.js';
+import type { Receipt } from '../api/receipts.js';
+import { sharedClaimsOf } from '../api/shared-claims.js';
+import { hasSeenCopy, workIdOf, workNamespaceOf, workOfCopy, WORKS } from '../kube/karmada/works.js';
+import { LEASES } from '../kube/leader-election.js';
+import { isTerminating } from '../kube/objects.js';
 import { CLUSTERS, keyOf, resource } from '../kube/resources.js';
 import { labelOf } from '../kube/selectors.js';
 import { hostClientOf, removeCopy } from './copies.js';
@@ -36,7 +36,7 @@ async function removeOrphan(term: Term, group: NodeGroup, receipt: Receipt): Pro
   const copy = await client.find(of, address);
   if (!copy || isTerminating(copy)) return;
 
-  const claim = claimsOf(copy.metadata)?.claims.find((it) => it.group === receipt.group);
+  const claim = sharedClaimsOf(copy.metadata)?.claims.find((it) => it.group === receipt.group);
   // A later Work may have taken it over. One that preserves its copy has taken these marks off.
   const work = workOfCopy(receipt.group, claim ?? copy.metadata);
   if (work?.id !== receipt.work.id || work.name !== receipt.work.name) return;

@@ -1,10 +1,10 @@
 // Which changes concern retained copies, leftovers and Karmada's retries.
-import { targetsOf, type Binding } from '../groups/bindings.js';
-import { conditionOf } from '../groups/conditions.js';
-import { isTerminating } from '../groups/finalizers.js';
-import { groupsInLabels } from '../groups/names.js';
-import { workNamespaceOf, WORKS } from '../groups/works.js';
+import { groupsInLabels } from '../api/names.js';
+import { conditionOf } from '../kube/conditions.js';
 import { Informer } from '../kube/informer.js';
+import { targetsOf, type Binding } from '../kube/karmada/bindings.js';
+import { workNamespaceOf, WORKS } from '../kube/karmada/works.js';
+import { isTerminating } from '../kube/objects.js';
 import { keyOf } from '../kube/resources.js';
 import type { Cluster } from '../kube/types.js';
 import { CLEANUP_DELAY_MS, idOf } from './binding-cleanup.js';
@@ -98,7 +98,7 @@ export function followRetentionOn(term: Term, view: HostView, signal: AbortSigna
 
   new Informer(term.fleet.karmadaSource, WORKS, {
     namespace: workNamespaceOf(host),
-    keep: (work) => (isTerminating(work) ? work.metadata.name : undefined),
+    transform: (work) => (isTerminating(work) ? work.metadata.name : undefined),
     signal,
   }).onChange((_previous, name) => name && queues.hostWork.addAfter(`${host}/${name}`, HOST_WORK_DELAY_MS));
 }

@@ -1,11 +1,12 @@
 // Taking a group out of Karmada, because it is being deleted or its host is leaving.
-import { GROUP_FINALIZER, isTerminating } from '../groups/finalizers.js';
+import { GROUP_FINALIZER, SET_LABEL } from '../api/labels.js';
+import { NODE_GROUPS, type NodeGroup } from '../api/node-group.js';
 import { isClusterOf } from '../groups/group-cluster.js';
-import { NODE_GROUPS, type NodeGroup } from '../groups/node-group.js';
-import { memberFor, SET_LABEL, valueOfMember } from '../groups/set-members.js';
+import { memberFor, valueOfMember } from '../groups/set-members.js';
+import { isTerminating } from '../kube/objects.js';
 import { CLUSTERS } from '../kube/resources.js';
 import { labelOf } from '../kube/selectors.js';
-import { pause } from '../kube/waiting.js';
+import { sleep } from '../util/waiting.js';
 import { removeAgent } from './agent.js';
 import { finishClusterRemoval, unassign } from './cluster-removal.js';
 import { record } from './events.js';
@@ -39,7 +40,7 @@ async function spareIfUnasked(term: Term, group: NodeGroup): Promise<boolean> {
   // Deleting the CRD deletes every group.
   if (!isRetainedBySet(term, group) && !(await isCrdLeaving(term.karmada, NODE_GROUPS))) return false;
   await term.karmada.patch(NODE_GROUPS, group.metadata, { spec: { deletionPolicy: 'Retain' } });
-  await pause(POLICY_SPREAD_MS, term.signal);
+  await sleep(POLICY_SPREAD_MS, term.signal);
   return true;
 }
 

@@ -1,23 +1,22 @@
 // Karmada retries what failed in an outage ever more slowly, up to 1,000 s apart, and nothing tells it that the outage
 // is over. But it looks at an object at once when that changes. So this makes changes that have no other effect.
-import { bindingNameOf, type Binding } from '../groups/bindings.js';
-import { conditionOf } from '../groups/conditions.js';
-import { isTerminating } from '../groups/finalizers.js';
-import { workNamespaceOf, WORKS, type Work } from '../groups/works.js';
-import { orAbsent } from '../kube/client.js';
+import { RETRIED_ANNOTATION } from '../api/labels.js';
+import { ignoreNotFound } from '../kube/client.js';
+import { conditionOf } from '../kube/conditions.js';
 import { hasCode } from '../kube/errors.js';
-import { keyOf, SERVICES, VOLUME_CLAIMS, type Resource } from '../kube/resources.js';
+import { bindingNameOf, type Binding } from '../kube/karmada/bindings.js';
+import { workNamespaceOf, WORKS, type Work } from '../kube/karmada/works.js';
+import { HOOKED_KINDS, workloadKindOf } from '../kube/kinds.js';
+import { isTerminating } from '../kube/objects.js';
+import { JOBS, keyOf, type Resource } from '../kube/resources.js';
 import { labelOf } from '../kube/selectors.js';
 import type { Condition, KubeObject } from '../kube/types.js';
-import { pause } from '../kube/waiting.js';
-import { DAEMON_SETS, DEPLOYMENTS, JOBS, STATEFUL_SETS } from '../kube/well-known.js';
+import { sleep } from '../util/waiting.js';
 import { EVENTS } from './events.js';
 import type { Term } from './term.js';
 
-/** On a template: when it was last retried. With ".karmada.io" in the key, it does not activate a Lazy policy. */
-const RETRIED_ANNOTATION = 'edgegroups.dev/retried.karmada.io';
-const WORKLOADS: Resource<Template>[] = [DEPLOYMENTS, STATEFUL_SETS, DAEMON_SETS, JOBS];
-const HOOKED: Resource[] = [...WORKLOADS, SERVICES, VOLUME_CLAIMS];
+const HOOKED = HOOKED_KINDS.map(({ resource }) => resource);
+const WORKLOADS = HOOKED.filter(workloadKindOf);
 const POLICY_LABELS = ['', 'cluster'].map((it) => `${it}propagationpolicy.karmada.io/permanent-id`);
 const INTERVAL_MS = 3000;
 const TEMPLATE_ATTEMPTS = 5;
@@ -101,7 +100,7 @@ function retryTemplate(
   address: { namespace?: string | undefined; name: string },
 ): Promise<KubeObject | undefined> {
   const patch = { metadata: { annotations: { [RETRIED_ANNOTATION]: new Date().toISOString() } } };
-  return orAbsent(
+  return ignoreNotFound(
     karmada.patch(of, { namespace: address.namespace, name: address.name, subresource: 'status' }, patch),
   );
 }
@@ -154,7 +153,7 @@ async function retryStalledTemplates(term: Term, since: number): Promise<void> {
       const template = await retryTemplate(term, of, address);
       if (template && WORKLOADS.includes(of)) retried.push([of, template.metadata]);
     }
-    if (!(await pause(INTERVAL_MS * attempt, term.signal))) return;
+    if (!(await sleep(INTERVAL_MS * attempt, term.signal))) return;
     stalled = retried.filter(([{ kind }, metadata]) => {
       const seen = term.bindings.get(bindingNameOf({ ...metadata, kind }))?.spec.resource.resourceVersion;
       return Number(seen ?? 0) < Number(metadata.resourceVersion);

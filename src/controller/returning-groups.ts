@@ -1,18 +1,18 @@
 // A group that returns to Karmada finds the copies that it retained. Each is taken up again, or removed once its
 // workload runs elsewhere. A copy whose template Karmada does not have stays: Karmada may have been emptied.
 import uniqBy from 'lodash/uniqBy.js';
-import { bindingsOf, type Binding, type TargetCluster } from '../groups/bindings.js';
-import { conditionOf, withVerdict } from '../groups/conditions.js';
-import { isTerminating } from '../groups/finalizers.js';
+import { DEFAULT_MIN_READY_NODES, type NodeGroup } from '../api/node-group.js';
 import { clusterFor, isClusterOf } from '../groups/group-cluster.js';
-import { DEFAULT_MIN_READY_NODES, type NodeGroup } from '../groups/node-group.js';
-import { isDivided, unassignedReplicas } from '../groups/placement.js';
-import { MANAGED_LABEL } from '../groups/works.js';
-import { groupBy } from '../kube/collections.js';
+import { conditionOf, formatTime, mergeConditions } from '../kube/conditions.js';
+import { bindingsOf, type AssignedCluster, type Binding } from '../kube/karmada/bindings.js';
+import { isDivided, unassignedReplicas } from '../kube/karmada/placement.js';
+import { MANAGED_LABEL } from '../kube/karmada/works.js';
+import { isTerminating } from '../kube/objects.js';
 import { keyOf, NAMESPACES } from '../kube/resources.js';
-import { valueAt } from '../kube/tree.js';
 import type { Cluster, KubeObject } from '../kube/types.js';
 import { runsElsewhere, sharesToRestore, type RetainedShare } from '../retention/retained-copies.js';
+import { groupBy } from '../util/collections.js';
+import { valueAt } from '../util/json-path.js';
 import { copiesOn, readUnmanaged, removeCopy, type Copy } from './copies.js';
 import { record } from './events.js';
 import type { Term } from './term.js';
@@ -54,13 +54,10 @@ function replicasIn(copy: KubeObject): number {
 /** The scheduler leaves a binding alone when all its replicas have a cluster, so its last failure would stay. */
 async function markScheduled(term: Term, binding: Binding): Promise<void> {
   if (!isDivided(binding) || unassignedReplicas(binding) !== 0) return;
-  const conditions = withVerdict(binding.status?.conditions, {
-    type: 'Scheduled',
-    status: 'True',
-    reason: 'Success',
-    message: 'edgegroups gave the replicas back to the groups that had retained them',
-  });
-  const lastScheduledTime = new Date().toISOString().replace(/\.\d+/, '');
+  const message = 'edgegroups gave the replicas back to the groups that had retained them';
+  const scheduled = { type: 'Scheduled', status: 'True', reason: 'Success', message };
+  const conditions = mergeConditions(binding.status?.conditions, [scheduled]);
+  const lastScheduledTime = formatTime();
   await term.karmada.patch(
     bindingsOf(binding.metadata),
     { ...binding.metadata, subresource: 'status' },
@@ -89,7 +86,7 @@ async function restoreShares(term: Term, binding: Binding, copies: readonly Copy
   }
   const added = sharesToRestore(binding, retained);
   if (added.length === 0) return false;
-  const clusters: TargetCluster[] = [...(binding.spec.clusters ?? []), ...added];
+  const clusters: AssignedCluster[] = [...(binding.spec.clusters ?? []), ...added];
   const { metadata } = binding;
   const patch = { metadata: { resourceVersion: metadata.resourceVersion }, spec: { clusters } };
   await markScheduled(term, await term.karmada.patch(bindingsOf(metadata), metadata, patch));

@@ -1,13 +1,15 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
-import { conditionOf, firstFew, withVerdict, type Verdict } from '../groups/conditions.js';
-import { hasFinalizer, isTerminating, SET_FINALIZER } from '../groups/finalizers.js';
+import { SET_FINALIZER } from '../api/labels.js';
+import { NODE_GROUP_SETS, type NodeGroupSet } from '../api/node-group-set.js';
+import { NODE_GROUPS, type NodeGroup } from '../api/node-group.js';
 import { isClusterOf } from '../groups/group-cluster.js';
-import { NODE_GROUP_SETS, type NodeGroupSet } from '../groups/node-group-set.js';
-import { NODE_GROUPS, type NodeGroup } from '../groups/node-group.js';
 import { memberFor, parentsOf, valueOfMember, valuesAmong } from '../groups/set-members.js';
+import { conditionOf, mergeConditions, type ConditionUpdate } from '../kube/conditions.js';
 import { hasCode } from '../kube/errors.js';
-import { Pacer } from '../kube/pacer.js';
+import { hasFinalizer, isTerminating } from '../kube/objects.js';
+import { joinTruncated } from '../util/text.js';
+import { TimeSlicer } from '../util/time-slicer.js';
 import { record } from './events.js';
 import { hostUnreachable, ready } from './group-status.js';
 import type { Term } from './term.js';
@@ -55,7 +57,7 @@ async function syncMember(
 }
 
 /** A group that has lost its nodes is kept, and still follows the template. */
-async function syncMembers(term: Term, set: NodeGroupSet): Promise<Verdict | undefined> {
+async function syncMembers(term: Term, set: NodeGroupSet): Promise<ConditionUpdate | undefined> {
   const { cluster: host } = set.spec;
   const view = term.viewOf(host);
   const seen = view?.reach === 'current' ? valuesAmong(set, view.nodes.values(), view.membership) : [];
@@ -72,7 +74,7 @@ async function syncMembers(term: Term, set: NodeGroupSet): Promise<Verdict | und
     return ready(
       'False',
       problems[0].reason,
-      firstFew(
+      joinTruncated(
         problems.map(({ message }) => message),
         '; ',
       ),
@@ -114,7 +116,7 @@ async function dissolve(term: Term, set: NodeGroupSet): Promise<boolean> {
   );
   // Neither `kubectl delete --cascade=orphan` nor deleting the CRD asks for any group to go.
   if (!hasFinalizer(set, 'orphan') && !(await isCrdLeaving(karmada, NODE_GROUP_SETS))) {
-    const pacer = new Pacer();
+    const pacer = new TimeSlicer();
     for (const [value, group] of members) {
       await pacer.yieldIfDue();
       await deleteMember(term, group, memberFor(set, value, group));
@@ -129,19 +131,19 @@ async function dissolve(term: Term, set: NodeGroupSet): Promise<boolean> {
   return true;
 }
 
-function waitingForMembers(term: Term, set: NodeGroupSet): Verdict {
+function waitingForMembers(term: Term, set: NodeGroupSet): ConditionUpdate {
   const names = [...membersOf(term, set).values()].map(({ metadata }) => metadata.name);
-  return ready('False', 'Terminating', `waiting for the groups to go: ${firstFew(names.sort())}`);
+  return ready('False', 'Terminating', `waiting for the groups to go: ${joinTruncated(names.sort())}`);
 }
 
-async function writeStatus(term: Term, set: NodeGroupSet, verdict: Verdict): Promise<void> {
+async function writeStatus(term: Term, set: NodeGroupSet, verdict: ConditionUpdate): Promise<void> {
   const members = [...membersOf(term, set).values()];
   const { generation: observedGeneration } = set.metadata;
   const status = {
     observedGeneration,
     groups: members.length,
     readyGroups: members.filter((group) => conditionOf(group, 'Ready')?.status === 'True').length,
-    conditions: withVerdict(set.status?.conditions, { ...verdict, observedGeneration }),
+    conditions: mergeConditions(set.status?.conditions, [{ ...verdict, observedGeneration }]),
   };
   if (isDeepStrictEqual(status, set.status)) return;
   await term.karmada.update(NODE_GROUP_SETS, { ...set, status }, 'status');

@@ -1,6 +1,6 @@
-import type { SummaryOf } from '../capacity/summary.js';
-import type { Fleet } from '../groups/fleet.js';
-import type { Signals } from '../kube/signals.js';
+import type { SummaryOf } from '../capacity/index/summary.js';
+import type { Fleet } from '../fleet/fleet.js';
+import type { Telemetry } from '../util/telemetry.js';
 
 export interface AgentSettings {
   /** Without it, no Pull group can start. */
@@ -12,7 +12,7 @@ export interface AgentSettings {
   agentKubeconfigSecret?: string | undefined;
 }
 
-export interface ControllerSettings extends Signals, AgentSettings {
+export interface ControllerSettings extends Telemetry, AgentSettings {
   fleet: Fleet;
   summaryOf: SummaryOf;
   /** The CA that signs this service's certificate. */

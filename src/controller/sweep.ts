@@ -1,16 +1,16 @@
 // deletionPolicy: Delete. Karmada has removed what it sent; this removes the rest.
-import { claimLabelOf, withoutClaim } from '../groups/claims.js';
-import { firstFew } from '../groups/conditions.js';
-import { isTerminating } from '../groups/finalizers.js';
-import { GROUP_LABEL, nodeLabelOf, ownerOfNamespace } from '../groups/names.js';
-import type { NodeGroup } from '../groups/node-group.js';
-import { orAbsent, type Client } from '../kube/client.js';
+import { GROUP_LABEL } from '../api/labels.js';
+import { nodeLabelOf, ownerOfNamespace } from '../api/names.js';
+import type { NodeGroup } from '../api/node-group.js';
+import { claimLabelOf, withoutClaim } from '../api/shared-claims.js';
+import { ignoreNotFound, type Client } from '../kube/client.js';
 import { storedResources } from '../kube/discovery.js';
-import { NAMESPACES, NODES, type Resource } from '../kube/resources.js';
+import { isTerminating } from '../kube/objects.js';
+import { CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, NAMESPACES, NODES, type Resource } from '../kube/resources.js';
 import type { KubeObject } from '../kube/types.js';
-import { CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES } from '../kube/well-known.js';
-import { removeUnusedAdmissionPolicies } from './admission-policies.js';
+import { joinTruncated } from '../util/text.js';
 import type { HostView } from './host-view.js';
+import { removeUnusedAdmissionPolicies } from './install/admission-policies.js';
 import type { Term } from './term.js';
 
 const RENAMED_KINDS = [CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES];
@@ -36,7 +36,7 @@ export async function sweep(term: Term, group: NodeGroup, view: HostView): Promi
   for (const namespace of namespaces)
     if (!isTerminating(namespace)) await client.removeUnchanged(NAMESPACES, namespace.metadata);
   const awaited = namespaces.map(({ metadata }) => metadata.name);
-  if (awaited.length > 0) return `the host to remove the namespaces ${firstFew(awaited)}`;
+  if (awaited.length > 0) return `the host to remove the namespaces ${joinTruncated(awaited)}`;
   for (const of of RENAMED_KINDS)
     for (const { metadata } of await client.list(of, owned)) await client.remove(of, metadata);
   for (const of of await storedResources(client, { namespaced: false }))
@@ -44,7 +44,7 @@ export async function sweep(term: Term, group: NodeGroup, view: HostView): Promi
       await dropClaim(client, of, object, name);
   const unlabel = { metadata: { labels: { [nodeLabelOf(name)]: null } } };
   for (const node of [...view.membership.labelledFor(name)])
-    await orAbsent(client.patch(NODES, { name: node }, unlabel));
+    await ignoreNotFound(client.patch(NODES, { name: node }, unlabel));
   if (term.groupsOfHost(view.host.name).every(isTerminating)) await removeUnusedAdmissionPolicies(client);
   return undefined;
 }

@@ -1,20 +1,20 @@
-import type { Binding } from '../groups/bindings.js';
-import { GROUP_FINALIZER, hasFinalizer } from '../groups/finalizers.js';
-import type { Fleet } from '../groups/fleet.js';
-import { GROUP_LABEL } from '../groups/names.js';
-import type { NodeGroup } from '../groups/node-group.js';
-import { originOfPolicy, OVERRIDE_POLICIES, type OverridePolicy } from '../groups/override-policies.js';
-import { receiptIn, type Receipt } from '../groups/receipts.js';
+import { GROUP_FINALIZER, GROUP_LABEL } from '../api/labels.js';
+import type { NodeGroup } from '../api/node-group.js';
+import { receiptIn, type Receipt } from '../api/receipts.js';
+import type { Fleet } from '../fleet/fleet.js';
 import type { Client } from '../kube/client.js';
 import { Informer, withoutManagedFields } from '../kube/informer.js';
-import { LEASES, type Lease } from '../kube/lease.js';
+import type { Binding } from '../kube/karmada/bindings.js';
+import { LEASES, type Lease } from '../kube/leader-election.js';
+import { hasFinalizer } from '../kube/objects.js';
 import { SECRETS, SERVICES } from '../kube/resources.js';
 import { labelOf } from '../kube/selectors.js';
-import { SetMap } from '../kube/set-map.js';
 import { indexBy } from '../kube/store.js';
 import type { ObjectMeta, Secret, Service } from '../kube/types.js';
-import { pause } from '../kube/waiting.js';
 import type { WorkQueue } from '../kube/work-queue.js';
+import { originOfPolicy, OVERRIDE_POLICIES, type OverridePolicy } from '../overrides/policies.js';
+import { SetMap } from '../util/set-map.js';
+import { sleep } from '../util/waiting.js';
 import { BindingCache } from './binding-cache.js';
 import type { Copy } from './copies.js';
 import type { HostView } from './host-view.js';
@@ -84,7 +84,7 @@ export class Term {
     readonly signal: AbortSignal,
   ) {
     const { fleet, namespace } = settings;
-    const options = { keep: withoutManagedFields, signal };
+    const options = { transform: withoutManagedFields, signal };
     this.fleet = fleet;
     this.karmada = fleet.karmada;
     this.services = new Informer(fleet.karmadaSource, SERVICES, { ...options, namespace });
@@ -96,7 +96,7 @@ export class Term {
       namespace,
       labelSelector: GROUP_LABEL,
       signal,
-      keep(lease) {
+      transform(lease) {
         const receipt = receiptIn(lease);
         return (
           receipt && { receipt, lease: withoutManagedFields(lease).metadata, knownSince: performance.now() }
@@ -142,14 +142,14 @@ export class Term {
     let secrets = this.#secrets.get(namespace);
     if (!secrets) {
       secrets = new Informer(this.fleet.karmadaSource, SECRETS, {
-        keep: withoutManagedFields,
+        transform: withoutManagedFields,
         namespace,
         signal,
       });
       secrets.onChange((previous, current) => this.onSecret?.((current ?? previous) as Secret));
       this.#secrets.set(namespace, secrets);
     }
-    if (!secrets.synced) await Promise.race([secrets.whenSynced, pause(SECRETS_PATIENCE_MS, signal)]);
+    if (!secrets.synced) await Promise.race([secrets.whenSynced, sleep(SECRETS_PATIENCE_MS, signal)]);
     if (!secrets.synced) throw new Obstacle('NoCredentials', `the Secrets in ${namespace} cannot be listed`);
     return secrets;
   }

@@ -1,16 +1,17 @@
 // Which change puts which keys in the queues. Each listener is first told of all that exists.
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
-import { conditionOf } from '../groups/conditions.js';
-import { GROUP_FINALIZER, hasFinalizer, isTerminating } from '../groups/finalizers.js';
-import { GROUP_LABEL, groupsInLabels } from '../groups/names.js';
-import type { NodeGroupSet } from '../groups/node-group-set.js';
-import type { NodeGroup } from '../groups/node-group.js';
-import { hasHardOverride } from '../groups/overrides.js';
-import { parentsOf, SET_LABEL, valuesAmong } from '../groups/set-members.js';
+import { GROUP_FINALIZER, GROUP_LABEL, SET_LABEL } from '../api/labels.js';
+import { groupsInLabels } from '../api/names.js';
+import type { NodeGroupSet } from '../api/node-group-set.js';
+import type { NodeGroup } from '../api/node-group.js';
+import { parentsOf, valuesAmong } from '../groups/set-members.js';
+import { conditionOf } from '../kube/conditions.js';
+import { hasFinalizer, isTerminating } from '../kube/objects.js';
 import { labelOf } from '../kube/selectors.js';
 import type { Cluster, KubeObject } from '../kube/types.js';
-import { pause } from '../kube/waiting.js';
+import { hasHardOverride } from '../overrides/resolve.js';
+import { sleep } from '../util/waiting.js';
 import { isRoomDue } from './group-status.js';
 import type { HostView } from './host-view.js';
 import { mislabelledNodes } from './node-labels.js';
@@ -154,13 +155,13 @@ async function followReach(term: Term, view: HostView, signal: AbortSignal): Pro
       for (const { metadata } of term.groupsOfHost(view.host.name)) queueLabels(term, view, metadata.name);
     }
     last = now;
-  } while (await pause(view.reach === 'unsure' ? POLL_MS / 20 : POLL_MS, signal));
+  } while (await sleep(view.reach === 'unsure' ? POLL_MS / 20 : POLL_MS, signal));
 }
 
 /** Pod events are far too many to follow one by one. */
 async function followRoom(term: Term): Promise<void> {
   const { groups } = term.fleet;
-  while (await pause(POLL_MS + groups.size * POLL_MS_PER_GROUP, term.signal)) {
+  while (await sleep(POLL_MS + groups.size * POLL_MS_PER_GROUP, term.signal)) {
     for (const group of [...groups.values()]) {
       if (term.serves(group) && !isTerminating(group) && isRoomDue(term, group))
         term.queues.group.add(group.metadata.name);

@@ -1,18 +1,16 @@
 // Writes that change nothing at rest, and never touch what is not ours.
 import isMatch from 'lodash/isMatch.js';
-import { hasFinalizer, isTerminating } from '../groups/finalizers.js';
-import { shortHash } from '../groups/names.js';
+import { WRITTEN_ANNOTATION } from '../api/labels.js';
+import { shortHash } from '../api/names.js';
 import type { Client } from '../kube/client.js';
 import { hasCode, type ApiError } from '../kube/errors.js';
-import { stringifyJson } from '../kube/json.js';
+import { hasFinalizer, isTerminating } from '../kube/objects.js';
 import { keyOf, type Resource } from '../kube/resources.js';
 import { labelOf } from '../kube/selectors.js';
 import type { KubeObject } from '../kube/types.js';
-import { CRDS } from './install.js';
+import { stringifyJson } from '../util/json.js';
+import { CRDS } from './install/install.js';
 import { Obstacle } from './term.js';
-
-/** Marks an object as the controller's. The hash of what it last wrote shows when a field has to go. */
-const WRITTEN_ANNOTATION = 'edgegroups.dev/written';
 
 export function isManaged(object: KubeObject | undefined): boolean {
   return labelOf(object?.metadata.annotations, WRITTEN_ANNOTATION) !== undefined;

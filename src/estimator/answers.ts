@@ -1,8 +1,8 @@
 // What each method means. Nothing here knows of gRPC.
-import type { Place, Template } from '../capacity/admission.js';
-import type { Component } from '../capacity/arrivals.js';
-import { estimateReplicas, estimateSets, unschedulableReplicas } from '../capacity/estimate.js';
-import type { Rule } from '../capacity/rule.js';
+import type { TargetCluster, Template } from '../capacity/admission/admission.js';
+import type { Rule } from '../capacity/rules/rule.js';
+import type { Component } from '../capacity/solver/arrivals.js';
+import { estimateReplicas, estimateSets, unschedulableReplicas } from '../capacity/solver/estimate.js';
 import { reconciled } from './reconcile.js';
 import {
   specOf,
@@ -15,7 +15,11 @@ import {
 } from './wire.js';
 
 /** A request that has been read, and waits for the cluster and the template that it is about. */
-export type Question = (place: Place, rules: readonly Rule[], template: Template | undefined) => number;
+export type Question = (
+  place: TargetCluster,
+  rules: readonly Rule[],
+  template: Template | undefined,
+) => number;
 
 // Far above what Karmada sends. They bound the time that one call can take.
 const MOST_COMPONENTS = 32;

@@ -1,6 +1,6 @@
 import { Client, credentials, Metadata, type ServiceError } from '@grpc/grpc-js';
 import { service as health } from 'grpc-health-check';
-import type { NodeSelector } from '../capacity/policies.js';
+import type { NodeSelector } from '../capacity/index/policies.js';
 import type { Toleration } from '../kube/types.js';
 import { formatObject, messageType, METHODS, SERVICE, type Method, type WorkloadName } from './wire.js';
 

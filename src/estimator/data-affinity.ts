@@ -1,15 +1,15 @@
 // Karmada's scheduler knows nothing of volumes. It is steered to a returning workload's data by being offered no room
 // in the other groups.
 import { LRUCache } from 'lru-cache';
-import { namespaceIn, type Place, type Template } from '../capacity/admission.js';
-import { estimateReplicas } from '../capacity/estimate.js';
-import { claimsOf } from '../capacity/pods.js';
-import type { Rule } from '../capacity/rule.js';
-import { bindingNameOf, BINDINGS, type Binding } from '../groups/bindings.js';
-import { conditionOf } from '../groups/conditions.js';
-import type { Fleet } from '../groups/fleet.js';
+import { namespaceIn, type TargetCluster, type Template } from '../capacity/admission/admission.js';
+import { claimsOf } from '../capacity/index/pods.js';
+import type { Rule } from '../capacity/rules/rule.js';
+import { estimateReplicas } from '../capacity/solver/estimate.js';
+import type { Fleet } from '../fleet/fleet.js';
+import { conditionOf } from '../kube/conditions.js';
+import { bindingNameOf, BINDINGS, type Binding } from '../kube/karmada/bindings.js';
 import { preferredGroups, type DataSite } from '../retention/data-sites.js';
-import type { World } from './server.js';
+import type { ClusterSource } from './server.js';
 
 /** The only groups in which to offer room, or undefined for all. */
 export type GroupChooser = (
@@ -28,7 +28,7 @@ function claimNamesOf({ name, spec, ownClaims }: Template): string[] {
 }
 
 /** When the workload left a group that has its data; empty if it never did; undefined if the group has none. */
-function keptSinceIn(place: Place, namespace: string, names: string[]): string | undefined {
+function keptSinceIn(place: TargetCluster, namespace: string, names: string[]): string | undefined {
   const claims = names.map((name) => place.host.policies.claims.get(name, namespaceIn(place, namespace)));
   return claims
     .flatMap((claim) => claim?.keptSince ?? (claim?.volume === undefined ? [] : ''))
@@ -36,13 +36,17 @@ function keptSinceIn(place: Place, namespace: string, names: string[]): string |
     .at(-1);
 }
 
-export function dataAffinity(fleet: Fleet, placeOf: World['placeOf'], rules: readonly Rule[]): GroupChooser {
+export function dataAffinity(
+  fleet: Fleet,
+  clusterOf: ClusterSource['clusterOf'],
+  rules: readonly Rule[],
+): GroupChooser {
   const firstSteeredAt = new LRUCache<string, number>({ max: 10_000 });
 
   function dataSitesOf(template: Template): DataSite[] {
     const names = claimNamesOf(template);
     return (names.length === 0 ? [] : [...fleet.groups.keys()]).flatMap((group) => {
-      const [place, cluster] = [placeOf(group), fleet.clusters.get(group)];
+      const [place, cluster] = [clusterOf(group), fleet.clusters.get(group)];
       if (typeof place === 'string' || !cluster || cluster.metadata.deletionTimestamp) return [];
       const keptSince = keptSinceIn(place, template.namespace, names);
       if (keptSince === undefined || conditionOf(cluster, 'Ready')?.status !== 'True') return [];

@@ -1,16 +1,16 @@
-import { HostIndex, WHOLE_HOST } from '../capacity/host-index.js';
-import { summarize, type SummaryOf } from '../capacity/summary.js';
-import type { Fleet } from '../groups/fleet.js';
-import type { World } from './server.js';
+import { HostIndex, WHOLE_HOST } from '../capacity/index/host-index.js';
+import { summarize, type SummaryOf } from '../capacity/index/summary.js';
+import type { Fleet } from '../fleet/fleet.js';
+import type { ClusterSource } from './server.js';
 
 // Four watches of 30 s that have all failed. What was known before then is no longer worth more than -1.
 const STALE_MS = 120_000;
 
-/** Keeps an index of each host that is served. Call it in the turn in which the other parts subscribe. */
-export function followFleet(fleet: Fleet): { placeOf: World['placeOf']; summaryOf: SummaryOf } {
+/** Keeps an index of each host that is served. */
+export function followFleet(fleet: Fleet): { clusterOf: ClusterSource['clusterOf']; summaryOf: SummaryOf } {
   const indexOf = fleet.perHost(({ source, signal }) => new HostIndex(source, signal));
   return {
-    placeOf(cluster) {
+    clusterOf(cluster) {
       if (!fleet.groups.synced) return 'not_synced';
       const spec = fleet.groups.get(cluster)?.spec;
       const host = spec?.syncMode === 'Pull' ? undefined : indexOf(spec?.cluster ?? cluster);

@@ -1,8 +1,8 @@
 // A request and a template describe one pod. They differ if the workload has changed in between, or if a
 // custom interpreter made the request. Then the request decides what it can say, and the template the rest.
 import { isDeepStrictEqual } from 'node:util';
-import type { Template } from '../capacity/admission.js';
-import { demandOf } from '../capacity/amounts.js';
+import type { Template } from '../capacity/admission/admission.js';
+import { demandOf } from '../capacity/index/amounts.js';
 import type { Container, PodSpec } from '../kube/types.js';
 
 /** Karmada 1.18 takes sidecars for init containers, and overlooks a pod's own resources. */

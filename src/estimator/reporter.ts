@@ -1,6 +1,6 @@
 import { Counter, Histogram, exponentialBuckets } from 'prom-client';
-import { messageOf } from '../kube/errors.js';
-import type { Signals } from '../kube/signals.js';
+import { messageOf } from '../util/errors.js';
+import type { Telemetry } from '../util/telemetry.js';
 import { METHODS, type Method } from './wire.js';
 
 /** Why a call was answered with -1. */
@@ -26,7 +26,7 @@ export class Reporter {
   readonly #unreadTemplates;
   #lines = { second: 0, count: 0 };
 
-  constructor(private readonly signals: Signals) {
+  constructor(private readonly signals: Telemetry) {
     const registers = [signals.registry];
     this.#requests = new Counter({
       name: 'karmada_scheduler_estimator_estimating_request_total',

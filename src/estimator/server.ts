@@ -2,8 +2,8 @@
 import { Server, type sendUnaryData, type ServerUnaryCall } from '@grpc/grpc-js';
 import { ReflectionService } from '@grpc/reflection';
 import { HealthImplementation, protoPath as HEALTH_PROTO } from 'grpc-health-check';
-import type { Place } from '../capacity/admission.js';
-import type { Rule } from '../capacity/rule.js';
+import type { TargetCluster } from '../capacity/admission/admission.js';
+import type { Rule } from '../capacity/rules/rule.js';
 import { QUESTIONS, type Question } from './answers.js';
 import type { Cause, Failure, Reporter } from './reporter.js';
 import { SlowCallers } from './slow-callers.js';
@@ -19,8 +19,8 @@ import {
 } from './wire.js';
 
 /** Where the estimator's knowledge comes from: live clusters, or a snapshot. */
-export interface World {
-  placeOf(cluster: string): Place | Extract<Cause, 'unknown_cluster' | 'not_synced' | 'stale'>;
+export interface ClusterSource {
+  clusterOf(cluster: string): TargetCluster | Extract<Cause, 'unknown_cluster' | 'not_synced' | 'stale'>;
   templateOf: TemplateReader;
 }
 
@@ -31,7 +31,12 @@ const MAX_CALLS_A_CONNECTION = 2048;
 
 type Handler = (call: ServerUnaryCall<Buffer, number>, reply: sendUnaryData<number>) => void;
 
-function handlerOf(method: Method, world: World, rules: readonly Rule[], reporter: Reporter): Handler {
+function handlerOf(
+  method: Method,
+  world: ClusterSource,
+  rules: readonly Rule[],
+  reporter: Reporter,
+): Handler {
   const requestType = messageType(METHODS[method][0]);
   const read = QUESTIONS[method] as (
     request: Requests[Method],
@@ -57,7 +62,7 @@ function handlerOf(method: Method, world: World, rules: readonly Rule[], reporte
       end({ cause: 'bad_request', error });
       return;
     }
-    const place = world.placeOf(cluster);
+    const place = world.clusterOf(cluster);
     if (typeof place === 'string') {
       end({ cause: place });
       return;
@@ -78,7 +83,7 @@ function handlerOf(method: Method, world: World, rules: readonly Rule[], reporte
   };
 }
 
-export function createEstimator(world: World, rules: readonly Rule[], reporter: Reporter): Server {
+export function createEstimator(world: ClusterSource, rules: readonly Rule[], reporter: Reporter): Server {
   const methods = new Map((Object.keys(METHODS) as Method[]).map((it) => [`/${SERVICE}/${it}`, it]));
   const slowCallers = new SlowCallers(new Set(methods.keys()), (path) => {
     const failure = { cause: 'bad_request', error: 'the request did not arrive whole' } as const;

@@ -1,7 +1,8 @@
-import type { Template } from '../capacity/admission.js';
-import { templateOf, TEMPLATE_KINDS } from '../capacity/templates.js';
+import type { Template } from '../capacity/admission/admission.js';
+import { templateOf } from '../capacity/admission/templates.js';
 import type { Client } from '../kube/client.js';
-import { withinMs } from '../kube/waiting.js';
+import { workloadKindOf } from '../kube/kinds.js';
+import { withTimeout } from '../util/waiting.js';
 import type { GroupChooser } from './data-affinity.js';
 import { formatObject, type WorkloadName } from './wire.js';
 
@@ -30,10 +31,10 @@ export function liveTemplates(
   const queues = new Map<string, ((template: KnownTemplate | undefined) => void)[]>();
 
   async function read(workload: WorkloadName): Promise<KnownTemplate | undefined> {
-    const of = TEMPLATE_KINDS.get(workload.kind)?.resource;
+    const of = workloadKindOf(workload)?.resource;
 
     try {
-      return await withinMs(READ_TIMEOUT_MS, async (signal) => {
+      return await withTimeout(READ_TIMEOUT_MS, async (signal) => {
         const found = of && (await karmada.find(of, workload, signal));
         const template = found && templateOf(found);
         return template && { ...template, onlyIn: await chooseGroups(template, signal) };
@@ -53,7 +54,7 @@ export function liveTemplates(
   }
 
   return (workload) => {
-    if (!TEMPLATE_KINDS.has(workload.kind) || workload.namespace === '') return undefined;
+    if (!workloadKindOf(workload) || workload.namespace === '') return undefined;
     const key = formatObject(workload);
     if (!queues.has(key)) {
       queues.set(key, []);

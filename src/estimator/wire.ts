@@ -1,10 +1,10 @@
 // The protobuf messages of proto/, and what they mean.
 import { loadSync } from '@grpc/proto-loader';
 import protobuf from 'protobufjs';
-import type { NodeSelector } from '../capacity/policies.js';
-import { packagePath } from '../kube/package.js';
+import type { NodeSelector } from '../capacity/index/policies.js';
 import { parseAmount } from '../kube/quantity.js';
 import type { PodSpec, Toleration } from '../kube/types.js';
+import { packagePath } from '../util/package.js';
 
 const PROTO = packagePath('proto/service.proto');
 const PACKAGE = 'github.com.karmada_io.karmada.pkg.estimator';

@@ -1,20 +1,21 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import type { Fleet } from '../groups/fleet.js';
-import { hostNamespaceOf } from '../groups/names.js';
-import type { NodeGroup } from '../groups/node-group.js';
-import { orAbsent } from '../kube/client.js';
-import { stringifyJson } from '../kube/json.js';
+import { TOLERATIONS_ANNOTATION } from '../api/labels.js';
+import { hostNamespaceOf } from '../api/names.js';
+import type { NodeGroup } from '../api/node-group.js';
+import type { Fleet } from '../fleet/fleet.js';
+import { ignoreNotFound } from '../kube/client.js';
+import type { ApiObject } from '../kube/objects.js';
 import { keyOf, pathOf, type Address } from '../kube/resources.js';
 import { labelOf } from '../kube/selectors.js';
-import { changeText, dotted, isTree, type ApiObject } from '../kube/tree.js';
 import type { Status } from '../kube/types.js';
+import { isJsonObject, parsePath, updateStringAt } from '../util/json-path.js';
+import { stringifyJson } from '../util/json.js';
 import type { Question } from './host/access.js';
 import { objectIn, type Answer, type Caller, type HostRequest } from './host/caller.js';
 import type { Site } from './host/site.js';
 import type { Metrics } from './metrics.js';
 import { notFound, type Refusal } from './refusals.js';
 import { toGroup } from './view/objects.js';
-import { TOLERATIONS_ANNOTATION } from './view/pinning.js';
 import { PLAIN_RESOURCES } from './view/pod-specs.js';
 import { renameAccount } from './view/references.js';
 import { hostNameOf, inPlainNames, VOLUMES, type View } from './view/view.js';
@@ -38,7 +39,7 @@ export interface Visit {
   onEnd: (end: () => void) => void;
 }
 
-const STATUS_TEXTS = ['message', 'details.causes.*.message'].map(dotted);
+const STATUS_TEXTS = ['message', 'details.causes.*.message'].map(parsePath);
 
 export function sendBytes(response: ServerResponse, code: number, body: Buffer, headers = {}): void {
   response
@@ -106,7 +107,7 @@ export class Exchange {
   withHostAddress<T>(patch: T): T {
     return (['name', 'namespace'] as const).reduce(
       (result, field) =>
-        changeText(
+        updateStringAt(
           result,
           ['metadata', field],
           (text) => (text === this.target[field] && this.address[field]) || text,
@@ -157,7 +158,7 @@ export class Exchange {
   /** The host's object now. Read with our credentials, since a caller may write what it may not read. */
   readCurrent(): Promise<ApiObject | undefined> {
     const path = this.path({ ...this.address, subresource: undefined });
-    return orAbsent(this.visit.site.host.client.json<ApiObject>({ path }));
+    return ignoreNotFound(this.visit.site.host.client.json<ApiObject>({ path }));
   }
 
   /** One of the standard refusals, about this request's object. */
@@ -186,8 +187,8 @@ export class Exchange {
       return after.length > 0 ? `${rename(before)}"${name}"${rename(after.join(`"${name}"`))}` : rename(text);
     };
     const plainName = name === this.address.name ? this.target.name : rename(name);
-    const named = isRenamed ? changeText(status, ['details', 'name'], () => plainName ?? name) : status;
-    return STATUS_TEXTS.reduce((result, path) => changeText(result, path, renameAround), named);
+    const named = isRenamed ? updateStringAt(status, ['details', 'name'], () => plainName ?? name) : status;
+    return STATUS_TEXTS.reduce((result, path) => updateStringAt(result, path, renameAround), named);
   }
 
   /** Passes on the host's answer about one object. */
@@ -202,7 +203,7 @@ export class Exchange {
 
   #answerToGroup(object: ApiObject): unknown {
     if (object.kind === 'Status' && object.apiVersion === 'v1') return this.statusToGroup(object);
-    if (!isTree(object.metadata)) return object;
+    if (!isJsonObject(object.metadata)) return object;
     this.#learnFrom(object);
     // A Scale has its object's name, but not the marks that tell whose that is.
     return this.view.scope === 'shared' && this.target.subresource === 'scale'

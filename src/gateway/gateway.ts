@@ -1,9 +1,9 @@
 import { ServerResponse, type IncomingMessage, type RequestListener } from 'node:http';
 import type { Duplex } from 'node:stream';
-import type { Fleet } from '../groups/fleet.js';
-import { messageOf } from '../kube/errors.js';
-import { SetMap } from '../kube/set-map.js';
-import type { Signals } from '../kube/signals.js';
+import type { Fleet } from '../fleet/fleet.js';
+import { messageOf } from '../util/errors.js';
+import { SetMap } from '../util/set-map.js';
+import type { Telemetry } from '../util/telemetry.js';
 import { Deadline } from './deadline.js';
 import { sendJson } from './exchange.js';
 import { Caller, identityOf } from './host/caller.js';
@@ -30,7 +30,7 @@ function refuse(response: ServerResponse, { code, status }: Refusal | HostRefusa
   sendJson(response, code, status, retryAfter ? { 'retry-after': retryAfter } : {});
 }
 
-export function createGateway(fleet: Fleet, karmadaNamespace: string, { log, registry }: Signals): Gateway {
+export function createGateway(fleet: Fleet, karmadaNamespace: string, { log, registry }: Telemetry): Gateway {
   const streams = new SetMap<() => void>();
   const endStreamsOf = (group: string): void =>
     [...streams.get(group)].forEach((end, index, all) => setTimeout(end, staggerMs(index, all.length)));

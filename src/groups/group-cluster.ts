@@ -1,16 +1,14 @@
 // The Cluster that stands for a group in Karmada.
 import { isDeepStrictEqual } from 'node:util';
+import { clusterIdOf } from '../api/cluster-id.js';
+import { COPIED_LABELS_ANNOTATION, GROUP_LABEL, HOST_LABEL, NODES_NOT_READY_TAINT } from '../api/labels.js';
+import { labelsOfGroup, type NodeGroup } from '../api/node-group.js';
 import { labelOf } from '../kube/selectors.js';
-import type { Cluster, Labels, Taint } from '../kube/types.js';
-import { clusterIdOf } from './cluster-id.js';
-import { GROUP_LABEL, HOST_LABEL } from './names.js';
-import type { NodeGroup } from './node-group.js';
+import type { Cluster, Taint } from '../kube/types.js';
 
 /** The Cluster's condition that tells whether the group has its minReadyNodes. */
 export const NODES_READY = 'NodesReady';
-const NODES_TAINT: Taint = { key: 'edgegroups.dev/nodes-not-ready', effect: 'NoSchedule' };
-/** The keys of the labels that came from the group, so that those which others put on the Cluster stay. */
-const COPIED_LABELS = 'edgegroups.dev/copied-labels';
+const NODES_TAINT: Taint = { key: NODES_NOT_READY_TAINT, effect: 'NoSchedule' };
 
 // With these a GitOps tool would take the Cluster for its own, miss it in Git, and prune it.
 const TRACKING_DOMAINS = [
@@ -28,11 +26,6 @@ const TRACKING_KEYS = ['app.kubernetes.io/instance', 'app.kubernetes.io/managed-
 
 function isTracking(key: string): boolean {
   return TRACKING_KEYS.includes(key) || TRACKING_DOMAINS.some((domain) => `.${key}`.includes(`.${domain}/`));
-}
-
-/** The labels of all that the controller makes for a group. */
-export function labelsOfGroup({ metadata, spec }: NodeGroup): Labels {
-  return { [GROUP_LABEL]: metadata.name, [HOST_LABEL]: spec.cluster };
 }
 
 /** Either mark is enough: labels can be edited away, and a karmada-agent registers with the ID alone. */
@@ -55,7 +48,7 @@ export function clusterFor(group: NodeGroup, access: Access, lacksNodes: boolean
       name: metadata.name,
       labels: { ...Object.fromEntries(copied), ...labelsOfGroup(group) },
       annotations: {
-        [COPIED_LABELS]: copied
+        [COPIED_LABELS_ANNOTATION]: copied
           .map(([key]) => key)
           .sort()
           .join(),
@@ -95,7 +88,7 @@ function changes(actual: object | undefined, wanted: object | undefined): Record
 /** The merge patch that brings a Cluster in line and keeps what others have added, or undefined if it is. */
 export function patchForCluster(actual: Cluster, wanted: Cluster): object | undefined {
   const { uid, resourceVersion, labels, annotations } = actual.metadata;
-  const copiedBefore = labelOf(annotations, COPIED_LABELS)?.split(',') ?? [];
+  const copiedBefore = labelOf(annotations, COPIED_LABELS_ANNOTATION)?.split(',') ?? [];
   const others = actual.spec.taints?.filter((taint) => !isNodesTaint(taint)) ?? [];
   const retaint = hasNodesTaint(actual) !== hasNodesTaint(wanted);
   const taints = retaint ? [...others, ...(wanted.spec.taints ?? [])] : actual.spec.taints;

@@ -1,10 +1,10 @@
+import { nodeLabelOf } from '../api/names.js';
+import type { NodeGroupSpec } from '../api/node-group.js';
 import { labelOf, meetsAll, requirementsOf, type Requirement } from '../kube/selectors.js';
-import { SetMap } from '../kube/set-map.js';
 import type { ObjectMeta } from '../kube/types.js';
-import { nodeLabelOf } from './names.js';
-import type { NodeGroupSpec } from './node-group.js';
+import { SetMap } from '../util/set-map.js';
 
-export type NodeFacts = Pick<ObjectMeta, 'name' | 'labels' | 'annotations'>;
+export type NodeMetadata = Pick<ObjectMeta, 'name' | 'labels' | 'annotations'>;
 
 /** A group's own choice of nodes, before `within` narrows it. */
 interface Choice {
@@ -21,13 +21,13 @@ const ANY_NODE = '';
 const nameMark = (name: string): string => ` ${name}`;
 const labelMark = (key: string, value: string): string => `${key}=${value}`;
 
-function marksOf({ name, labels = {} }: NodeFacts): string[] {
+function marksOf({ name, labels = {} }: NodeMetadata): string[] {
   return [ANY_NODE, nameMark(name), ...Object.entries(labels).map(([key, value]) => labelMark(key, value))];
 }
 
 /** Which of one host's nodes are in which of its groups. A change costs only what it can affect. */
 export class Membership {
-  readonly #nodes = new Map<string, NodeFacts>();
+  readonly #nodes = new Map<string, NodeMetadata>();
   readonly #specs = new Map<string, NodeGroupSpec>();
   readonly #choices = new Map<string, Choice>();
   readonly #nodesByMark = new SetMap();
@@ -70,7 +70,7 @@ export class Membership {
     return this.#lineages.get(group)?.problem;
   }
 
-  setNode(node: NodeFacts): void {
+  setNode(node: NodeMetadata): void {
     this.#unmarkNode(node.name);
     this.#nodes.set(node.name, node);
     const candidates = new Set(this.groupsOf(node.name));
@@ -151,7 +151,7 @@ export class Membership {
     return problem === undefined ? { ancestors: [...done].slice(0, -1) } : { ancestors: [], problem };
   }
 
-  #belongs(node: NodeFacts, group: string): boolean {
+  #belongs(node: NodeMetadata, group: string): boolean {
     if (this.problemOf(group) !== undefined) return this.labelledFor(group).has(node.name);
     const isChosenBy = (name: string): boolean => takes(this.#choices.get(name), node);
     return isChosenBy(group) && this.ancestorsOf(group).every(isChosenBy);
@@ -180,7 +180,7 @@ function choiceOf({ nodeSelector, nodeNames, nodeAnnotations = {}, within = [] }
   return { names: new Set(nodeNames), requirements, annotations, marks };
 }
 
-function takes(choice: Choice | undefined, { name, labels, annotations }: NodeFacts): boolean {
+function takes(choice: Choice | undefined, { name, labels, annotations }: NodeMetadata): boolean {
   if (choice?.names.has(name)) return true;
   return (
     choice?.requirements !== undefined &&

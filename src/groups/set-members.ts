@@ -1,17 +1,14 @@
 // The groups that a NodeGroupSet makes. Their names, labels and annotations are stored, so they can never change.
 import { z } from 'zod';
+import { FROM_SET_ANNOTATION, SET_LABEL } from '../api/labels.js';
+import { shortHash } from '../api/names.js';
+import { NODE_GROUP_SETS, type NodeGroupSet } from '../api/node-group-set.js';
+import { NODE_GROUPS, type NodeGroup, type NodeGroupSpec } from '../api/node-group.js';
+import { groupName, MAX_GROUP_NAME_LENGTH } from '../api/schema-parts.js';
 import { labelOf, meetsAll, requirementsOf } from '../kube/selectors.js';
-import { withoutKeys } from '../kube/tree.js';
-import type { Membership, NodeFacts } from './membership.js';
-import { shortHash } from './names.js';
-import { NODE_GROUP_SETS, type NodeGroupSet } from './node-group-set.js';
-import { NODE_GROUPS, type NodeGroup, type NodeGroupSpec } from './node-group.js';
-import { groupName, MAX_GROUP_NAME_LENGTH } from './schema-parts.js';
+import { withoutKeys } from '../util/json-path.js';
+import type { Membership, NodeMetadata } from './membership.js';
 
-/** On a generated group and its Cluster: the name of the set. */
-export const SET_LABEL = 'edgegroups.dev/set';
-/** On a generated group, as JSON: its label value, and the keys of all that came from the template. */
-const ORIGIN_ANNOTATION = 'edgegroups.dev/from-set';
 const HASH_LENGTH = 6;
 
 const keys = z.array(z.string()).optional();
@@ -42,13 +39,13 @@ export function parentsOf({ spec }: NodeGroupSet): string[] {
 /** The values of the set's label among the nodes that it selects. `within` counts only given the membership. */
 export function valuesAmong(
   set: NodeGroupSet,
-  nodes: Iterable<NodeFacts>,
+  nodes: Iterable<NodeMetadata>,
   membership?: Membership,
 ): Set<string> {
   const { byLabel, nodeSelector = {}, template } = set.spec;
   const labels = requirementsOf(nodeSelector);
   const annotations = requirementsOf({ matchLabels: template?.spec?.nodeAnnotations });
-  const isSelected = (node: NodeFacts): boolean =>
+  const isSelected = (node: NodeMetadata): boolean =>
     meetsAll(node.labels, labels) &&
     meetsAll(node.annotations, annotations) &&
     parentsOf(set).every((parent) => membership?.nodesOf(parent).has(node.name) ?? true);
@@ -62,7 +59,7 @@ export function valuesAmong(
 
 function originOf(group: NodeGroup | undefined): z.output<typeof origin> {
   try {
-    return origin.parse(JSON.parse(labelOf(group?.metadata.annotations, ORIGIN_ANNOTATION) ?? '{}'));
+    return origin.parse(JSON.parse(labelOf(group?.metadata.annotations, FROM_SET_ANNOTATION) ?? '{}'));
   } catch {
     // Spoilt by hand: the group then counts as somebody else's, and the set reports the clash.
     return {};
@@ -114,7 +111,7 @@ export function memberFor(set: NodeGroupSet, value: string, existing?: NodeGroup
       annotations: {
         ...without(existing?.metadata.annotations, before.annotations),
         ...metadata.annotations,
-        [ORIGIN_ANNOTATION]: JSON.stringify(now),
+        [FROM_SET_ANNOTATION]: JSON.stringify(now),
       },
       ...(uid && { ownerReferences: [{ apiVersion, kind, name, uid, controller: true }, ...otherOwners] }),
     },

@@ -3,12 +3,14 @@ import type { IncomingMessage, RequestListener, ServerResponse } from 'node:http
 import express from 'express';
 import _ from 'lodash';
 import { Counter, Histogram } from 'prom-client';
-import { ApiError, messageOf } from '../kube/errors.js';
-import { parseUntrustedJson, stringifyJson, type JsonLimits } from '../kube/json.js';
-import type { Signals } from '../kube/signals.js';
-import { isTree } from '../kube/tree.js';
+import { formatTime } from '../kube/conditions.js';
+import { ApiError } from '../kube/errors.js';
+import { parseUntrustedJson, type JsonLimits } from '../kube/request-json.js';
+import { messageOf } from '../util/errors.js';
+import { isJsonObject } from '../util/json-path.js';
+import { stringifyJson } from '../util/json.js';
+import type { Telemetry } from '../util/telemetry.js';
 import { bodyReader } from './body.js';
-import { asTime } from './conditions.js';
 import { hookFor } from './interpret.js';
 import { read, requestSchema, type Clock, type Fields } from './protocol.js';
 import { shorten } from './text.js';
@@ -19,7 +21,7 @@ export const JSON_LIMITS: JsonLimits = { maxDepth: 128, maxValues: 500_000 };
 const UNKNOWN = { kind: 'unknown', operation: 'unknown' };
 
 /** A clock that is read once at most, so that all conditions of one answer agree. */
-const clockOfOneCall = (): Clock => _.once(() => asTime(Date.now()));
+const clockOfOneCall = (): Clock => _.once(() => formatTime(Date.now()));
 
 function send(to: ServerResponse, httpCode: number, response: Fields): void {
   const context = { apiVersion: 'config.karmada.io/v1alpha1', kind: 'ResourceInterpreterContext', response };
@@ -34,11 +36,11 @@ function sendFailure(to: ServerResponse, code: number, message: string, uid?: st
 }
 
 function textAt(sent: unknown, field: string): string | undefined {
-  const value = isTree(sent) ? sent[field] : undefined;
+  const value = isJsonObject(sent) ? sent[field] : undefined;
   return typeof value === 'string' ? shorten(value) : undefined;
 }
 
-export function createInterpreter({ log, registry }: Signals): RequestListener {
+export function createInterpreter({ log, registry }: Telemetry): RequestListener {
   const duration = new Histogram({
     name: 'edgegroups_interpreter_request_duration_seconds',
     help: "Time from a hook call's headers to its answer. Its _count is the number of calls.",
@@ -60,7 +62,7 @@ export function createInterpreter({ log, registry }: Signals): RequestListener {
     let sent: unknown;
     try {
       const context = parseUntrustedJson(await readBody(incoming), JSON_LIMITS);
-      sent = isTree(context) ? context.request : undefined;
+      sent = isJsonObject(context) ? context.request : undefined;
       const request = read(requestSchema, sent, 'request');
       const hook = hookFor(request);
       labels = { kind: request.kind.kind, operation: request.operation };

@@ -1,6 +1,6 @@
 // From one request to its response, with no I/O.
 import { ApiError } from '../kube/errors.js';
-import { stringifyJson } from '../kube/json.js';
+import { stringifyJson } from '../util/json.js';
 import { daemonSet } from './kinds/daemon-set.js';
 import { deployment } from './kinds/deployment.js';
 import { job } from './kinds/job.js';
@@ -12,7 +12,7 @@ import type { Clock, Fields, Hooks, Request } from './protocol.js';
 import { shorten } from './text.js';
 
 /** By `<apiVersion>/<kind>`. webhook-config/interpreter.yaml registers exactly these hooks. */
-export const KINDS: ReadonlyMap<string, Hooks> = new Map([
+export const HOOKS_BY_KIND: ReadonlyMap<string, Hooks> = new Map([
   ['apps/v1/Deployment', deployment],
   ['apps/v1/StatefulSet', statefulSet],
   ['apps/v1/DaemonSet', daemonSet],
@@ -51,7 +51,7 @@ function answering(hooks: Hooks, operation: string): Hook | undefined {
 /** The hook that gives the fields of this request's response. Throws for a pair that is not registered. */
 export function hookFor({ kind: { group, version, kind }, operation }: Request): Hook {
   const name = group ? `${group}/${version}/${kind}` : `${version}/${kind}`;
-  const hooks = KINDS.get(name);
+  const hooks = HOOKS_BY_KIND.get(name);
   const hook = hooks && answering(hooks, operation);
   if (hook) return hook;
   throw new ApiError(400, `edgegroups has no ${shorten(operation, 100)} hook for ${shorten(name, 200)}`);

@@ -2,7 +2,7 @@
 import _ from 'lodash';
 import { z } from 'zod';
 import { ApiError } from '../kube/errors.js';
-import { isTree } from '../kube/tree.js';
+import { isJsonObject } from '../util/json-path.js';
 import type { Patch } from './patch.js';
 
 const MAX_INT32 = 2 ** 31 - 1;
@@ -11,7 +11,7 @@ export type Fields = Record<string, unknown>;
 export type Int64 = number | bigint;
 
 /** Any JSON object. It is passed on as it is, not copied, so all that is in it survives. */
-export const fields = z.custom<Fields>(isTree, 'expected an object');
+export const fields = z.custom<Fields>(isJsonObject, 'expected an object');
 export const count = z.custom<number>(
   (value) => typeof value === 'number' && (value | 0) === value && value >= 0,
   `expected a whole number from 0 to ${MAX_INT32}`,

@@ -1,10 +1,11 @@
 // How many replicas a workload has, what each needs, and who decides the number.
 import { z } from 'zod';
-import { ApiError, messageOf } from '../kube/errors.js';
+import { ApiError } from '../kube/errors.js';
 import { podRequests, type Quantities } from '../kube/pod-requests.js';
 import { formatQuantity } from '../kube/quantity.js';
 import type { PodSpec } from '../kube/types.js';
 import { isBytes } from '../kube/well-known.js';
+import { messageOf } from '../util/errors.js';
 import { setFields, type Patch } from './patch.js';
 import { count, fields, read, type Fields, type Hooks, type Request } from './protocol.js';
 

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import type { IncomingMessage } from 'node:http';
 import { request } from 'node:https';
 import { isDeepStrictEqual } from 'node:util';
+import { parseJson, stringifyJson } from '../util/json.js';
 import {
   createTransport,
   dropIdleConnections,
@@ -10,14 +11,13 @@ import {
   type Transport,
 } from './endpoint.js';
 import { ApiError, hasCode, withRetryAfter } from './errors.js';
-import { parseJson, stringifyJson } from './json.js';
 import { readList } from './list-reader.js';
 import { pathOf, type Address, type Resource } from './resources.js';
 import type { KubeObject, List, ObjectMeta, Status } from './types.js';
 
 export type Query = Record<string, string | number | boolean | undefined>;
 
-export interface Call {
+export interface ApiRequest {
   method?: string;
   path: string;
   query?: Query;
@@ -29,20 +29,20 @@ export interface Call {
   silenceMs?: number;
 }
 
-export interface Selection {
+export interface ListScope {
   namespace?: string | undefined;
   labelSelector?: string | undefined;
   fieldSelector?: string | undefined;
 }
 
-export interface ListOptions extends Selection {
+export interface ListOptions extends ListScope {
   /** The objects come without spec and status. */
   metadataOnly?: boolean;
   /** The server answers from its watch cache, which is cheap and may be a moment old. */
   fromCache?: boolean;
 }
 
-export type Named = Address & { name: string };
+export type ObjectAddress = Address & { name: string };
 
 const FIELD_MANAGER = 'edgegroups';
 const SILENCE_MS = 30_000;
@@ -54,7 +54,7 @@ async function readText(response: IncomingMessage): Promise<string> {
   return (await response.setEncoding('utf8').toArray()).join('');
 }
 
-async function refusalOf(response: IncomingMessage, { method = 'GET', path }: Call): Promise<ApiError> {
+async function refusalOf(response: IncomingMessage, { method = 'GET', path }: ApiRequest): Promise<ApiError> {
   const { statusCode = 0, headers } = response;
   const text = await readText(response);
   const status = headers['content-type']?.startsWith('application/json') ? (parseJson(text) as Status) : {};
@@ -62,7 +62,7 @@ async function refusalOf(response: IncomingMessage, { method = 'GET', path }: Ca
   return new ApiError(statusCode, message, withRetryAfter(status, headers));
 }
 
-function targetOf({ path, query = {} }: Call): string {
+function targetOf({ path, query = {} }: ApiRequest): string {
   const search = new URLSearchParams();
   for (const [key, value] of Object.entries(query)) if (value !== undefined) search.set(key, String(value));
   return search.size > 0 ? `${path}?${search.toString()}` : path;
@@ -78,7 +78,7 @@ export class Client {
   ) {}
 
   /** Sends a call and returns the unread answer. Throws an ApiError unless it is a success. */
-  async open(call: Call): Promise<IncomingMessage> {
+  async open(call: ApiRequest): Promise<IncomingMessage> {
     const { method = 'GET', silenceMs = SILENCE_MS } = call;
     const endpoint = await this.endpoint();
     const { pathPrefix, ...transport } = this.#transportTo(endpoint);
@@ -116,21 +116,21 @@ export class Client {
     return response;
   }
 
-  async text(call: Call): Promise<string> {
+  async text(call: ApiRequest): Promise<string> {
     return readText(await this.open(call));
   }
 
-  async json<T>(call: Call): Promise<T> {
+  async json<T>(call: ApiRequest): Promise<T> {
     return parseJson(await this.text(call)) as T;
   }
 
-  get<T>(of: Resource<T>, address: Named, signal?: AbortSignal): Promise<T> {
+  get<T>(of: Resource<T>, address: ObjectAddress, signal?: AbortSignal): Promise<T> {
     return this.json({ path: pathOf(of, address), signal });
   }
 
   /** Like get, but undefined if there is no such object. */
-  find<T>(of: Resource<T>, address: Named, signal?: AbortSignal): Promise<T | undefined> {
-    return orAbsent(this.get(of, address, signal));
+  find<T>(of: Resource<T>, address: ObjectAddress, signal?: AbortSignal): Promise<T | undefined> {
+    return ignoreNotFound(this.get(of, address, signal));
   }
 
   /** Passes on each object of one consistent list, with its apiVersion and kind. Returns the list's version. */
@@ -186,7 +186,7 @@ export class Client {
   }
 
   /** A JSON Patch if `patch` is an array, else a merge patch. */
-  patch<T>(of: Resource<T>, address: Named, patch: object): Promise<T> {
+  patch<T>(of: Resource<T>, address: ObjectAddress, patch: object): Promise<T> {
     const type = Array.isArray(patch) ? 'application/json-patch+json' : 'application/merge-patch+json';
     return this.json({
       method: 'PATCH',
@@ -197,7 +197,7 @@ export class Client {
   }
 
   /** Deletes an object if it is there. Given a uid, it deletes that object and no successor. */
-  remove(of: Resource<unknown>, address: Named & { uid?: string | undefined }): Promise<void> {
+  remove(of: Resource<unknown>, address: ObjectAddress & { uid?: string | undefined }): Promise<void> {
     return this.#remove(pathOf(of, address), { uid: address.uid });
   }
 
@@ -214,7 +214,7 @@ export class Client {
   }
 
   async #remove(path: string, preconditions: object): Promise<void> {
-    await orAbsent(
+    await ignoreNotFound(
       this.text({ method: 'DELETE', path, body: { preconditions, propagationPolicy: 'Background' } }),
     );
   }
@@ -237,7 +237,7 @@ function typed<T extends KubeObject>({ apiVersion, kind }: Resource<T>, object: 
 }
 
 /** Turns a 404 into undefined. */
-export async function orAbsent<T>(answer: Promise<T>): Promise<T | undefined> {
+export async function ignoreNotFound<T>(answer: Promise<T>): Promise<T | undefined> {
   try {
     return await answer;
   } catch (error) {

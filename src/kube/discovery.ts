@@ -1,4 +1,4 @@
-import { orAbsent, type Client } from './client.js';
+import { ignoreNotFound, type Client } from './client.js';
 import { hasCode } from './errors.js';
 import { apiVersionSegments, joinPath, resource, type Resource } from './resources.js';
 
@@ -13,7 +13,7 @@ export interface ApiResource {
 /** What an API server serves in one group and version. Empty if it has no such version. */
 export async function resourcesIn(client: Client, apiVersion: string): Promise<ApiResource[]> {
   const path = joinPath(apiVersionSegments(apiVersion));
-  return (await orAbsent(client.json<{ resources?: ApiResource[] }>({ path })))?.resources ?? [];
+  return (await ignoreNotFound(client.json<{ resources?: ApiResource[] }>({ path })))?.resources ?? [];
 }
 
 /** The collection of a kind, or undefined if the server does not have it. */

@@ -21,9 +21,3 @@ export function withRetryAfter(status: Status, headers: IncomingHttpHeaders): St
 export function hasCode(error: unknown, ...codes: number[]): error is ApiError {
   return error instanceof ApiError && codes.includes(error.code);
 }
-
-export function messageOf(error: unknown): string {
-  // A name with several addresses fails with one error for each, and no message of its own.
-  if (error instanceof AggregateError) return error.errors.map(messageOf).join('; ');
-  return error instanceof Error ? error.message : String(error);
-}

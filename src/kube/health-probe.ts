@@ -1,8 +1,9 @@
 import { EventEmitter } from 'node:events';
+import { messageOf } from '../util/errors.js';
+import { sleep } from '../util/waiting.js';
 import { Client } from './client.js';
 import type { EndpointProvider } from './endpoint.js';
-import { ApiError, messageOf } from './errors.js';
-import { pause } from './waiting.js';
+import { ApiError } from './errors.js';
 
 const INTERVAL_MS = 2000;
 // With the interval, a server that hangs is known to be down after 6 to 8 s.
@@ -25,7 +26,7 @@ export class HealthProbe extends EventEmitter<{ change: [] }> {
 
   async #run(signal: AbortSignal): Promise<void> {
     // Probes overlap, so one that hangs does not delay the news of the server's return.
-    while (await pause(INTERVAL_MS, signal)) void this.#probe(signal);
+    while (await sleep(INTERVAL_MS, signal)) void this.#probe(signal);
     this.#client.close();
   }
 

@@ -6,7 +6,7 @@ import type { KubeObject } from './types.js';
 
 export interface InformerOptions<T, Kept> extends SubscribeOptions {
   /** The part of an object to remember, or undefined to treat it as absent. */
-  keep: (object: T) => Kept | undefined;
+  transform: (object: T) => Kept | undefined;
 }
 
 /** The usual `keep` for objects that are wanted whole. */
@@ -23,7 +23,7 @@ export class Informer<Kept, T extends KubeObject = KubeObject> extends Store<Kep
   /** The keys heard of since a new list began, until those that it lacks have been dropped. */
   #told: Set<string> | undefined;
 
-  constructor(source: Source, of: Resource<T>, { keep, ...options }: InformerOptions<T, Kept>) {
+  constructor(source: Source, of: Resource<T>, { transform: keep, ...options }: InformerOptions<T, Kept>) {
     super();
     const tell = (object: T, isDeleted = false): void => {
       const key = keyOf(object.metadata);

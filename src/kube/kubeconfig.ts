@@ -1,7 +1,7 @@
 import type { RequestOptions } from 'node:https';
 import type { KubeConfig } from '@kubernetes/client-node';
+import { messageOf } from '../util/errors.js';
 import type { Endpoint, EndpointProvider } from './endpoint.js';
-import { messageOf } from './errors.js';
 
 export interface KubeconfigChoice {
   /** By default: $KUBECONFIG, then ~/.kube/config, then the pod's service account. */

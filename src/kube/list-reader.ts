@@ -1,24 +1,24 @@
 import type { Readable } from 'node:stream';
-import { JsonSplitter } from './json-splitter.js';
-import { parseJson } from './json.js';
-import { listOf, type Tree } from './tree.js';
+import { asArray, type JsonObject } from '../util/json-path.js';
+import { JsonSplitter } from '../util/json-splitter.js';
+import { parseJson } from '../util/json.js';
 
 // An ordinary page is below this size, and is parsed in one call, which is faster than splitting it.
 const BATCH_LENGTH = 4 * 2 ** 20;
 
 /** Passes on a List's items or a Table's rows as they arrive, and returns the other fields. */
-export async function readList(body: Readable, onEntry: (entry: unknown) => void): Promise<Tree> {
+export async function readList(body: Readable, onEntry: (entry: unknown) => void): Promise<JsonObject> {
   const splitter = new JsonSplitter();
   let [batch, isSplit] = ['', false];
-  let head: Tree | undefined;
+  let head: JsonObject | undefined;
   const takeDocument = (text: string): void => {
-    const { items, rows, ...rest } = parseJson(text) as Tree;
-    listOf(items ?? rows).forEach(onEntry);
+    const { items, rows, ...rest } = parseJson(text) as JsonObject;
+    asArray(items ?? rows).forEach(onEntry);
     head = rest;
   };
   const split = (): void => {
     for (const { part, text } of splitter.push(batch)) {
-      if (part === 'items') listOf(parseJson(text)).forEach(onEntry);
+      if (part === 'items') asArray(parseJson(text)).forEach(onEntry);
       else takeDocument(text);
     }
     batch = '';

@@ -1,16 +1,16 @@
 import { setImmediate } from 'node:timers/promises';
 import type { Readable } from 'node:stream';
-import type { Client, Selection } from './client.js';
+import { parseJson } from '../util/json.js';
+import { backoffMs, sleep } from '../util/waiting.js';
+import type { Client, ListScope } from './client.js';
 import { ApiError, hasCode } from './errors.js';
-import { parseJson } from './json.js';
 import { pathOf, type Resource } from './resources.js';
-import type { ChangeType, Sink, Subscription } from './source.js';
+import type { EventType, WatchHandler, Subscription } from './source.js';
 import type { KubeObject, List, Status } from './types.js';
-import { backoffMs, pause } from './waiting.js';
 
-type WatchEvent<T> = { type: ChangeType | 'BOOKMARK'; object: T } | { type: 'ERROR'; object: Status };
+type WatchEvent<T> = { type: EventType | 'BOOKMARK'; object: T } | { type: 'ERROR'; object: Status };
 
-export interface ListWatchOptions extends Selection {
+export interface ListWatchOptions extends ListScope {
   /** The server ends each watch after this long, so one that stays silent for longer is dead. Default 30. */
   watchSeconds?: number | undefined;
 }
@@ -55,7 +55,7 @@ export class ListWatch<T extends KubeObject> implements Subscription {
   constructor(
     private readonly client: Client,
     private readonly of: Resource<T>,
-    private readonly sink: Sink<T>,
+    private readonly sink: WatchHandler<T>,
     private readonly options: ListWatchOptions = {},
   ) {}
 
@@ -76,7 +76,7 @@ export class ListWatch<T extends KubeObject> implements Subscription {
     while (!signal.aborted) {
       const lastedWell = await this.#listAndWatchOnce(signal);
       failures = lastedWell ? 0 : failures + 1;
-      if (failures > 0) await pause(backoffMs(failures - 1, 5000), signal);
+      if (failures > 0) await sleep(backoffMs(failures - 1, 5000), signal);
     }
   }
 

@@ -1,78 +1,88 @@
 import type { Logger } from 'pino';
+import { messageOf } from '../util/errors.js';
 import type { Client } from './client.js';
-import { hasCode, messageOf } from './errors.js';
+import { hasCode } from './errors.js';
 import { ListWatch } from './list-watch.js';
 import { pathOf, type Resource } from './resources.js';
-import type { Sink, Source, SubscribeOptions, Subscription } from './source.js';
+import type { WatchHandler, Source, SubscribeOptions, Subscription } from './source.js';
 import type { KubeObject } from './types.js';
 
-interface Feed {
+interface SharedWatch {
   of: Resource;
-  sinks: Set<Sink<KubeObject>>;
-  watch: ListWatch<KubeObject>;
+  sinks: Set<WatchHandler<KubeObject>>;
+  listWatch: ListWatch<KubeObject>;
   stop: AbortController;
 }
 
 /**
- * An API server as a Source. Sinks that subscribe to one collection in the same turn of the event loop
- * share a watch, so each event is fetched and parsed once. A later one needs a list, and gets its own.
+ * An API server as a Source. Nothing is read before `start`, and everything that subscribes to one collection until then
+ * shares a watch, so each event is fetched and parsed once. A later subscriber needs a list, and so gets its own watch.
  */
 export class LiveSource implements Source {
-  readonly #starting = new Map<string, Feed>();
-  readonly #feeds = new Set<Feed>();
+  /** By collection. Undefined once started. */
+  #notStarted: Map<string, SharedWatch> | undefined = new Map();
+  readonly #watches = new Set<SharedWatch>();
 
   constructor(
     private readonly client: Client,
     private readonly log: Logger,
   ) {}
 
-  subscribe<T extends KubeObject>(of: Resource<T>, sink: Sink<T>, options: SubscribeOptions): Subscription {
+  subscribe<T extends KubeObject>(
+    of: Resource<T>,
+    sink: WatchHandler<T>,
+    options: SubscribeOptions,
+  ): Subscription {
     const key = JSON.stringify([pathOf(of, options), options.labelSelector, options.fieldSelector]);
-    const feed = this.#starting.get(key) ?? this.#start(key, of, options);
-    const leave = (): void => {
-      feed.sinks.delete(sink);
-      if (feed.sinks.size > 0) return;
-      feed.stop.abort();
-      this.#feeds.delete(feed);
-      if (this.#starting.get(key) === feed) this.#starting.delete(key);
+    const watch = this.#notStarted?.get(key) ?? this.#createWatch(of, options);
+    const unsubscribe = (): void => {
+      watch.sinks.delete(sink);
+      if (watch.sinks.size > 0) return;
+      watch.stop.abort();
+      this.#watches.delete(watch);
+      this.#notStarted?.delete(key);
     };
-    feed.sinks.add(sink);
-    if (options.signal.aborted) leave();
-    else options.signal.addEventListener('abort', leave, { once: true });
-    return feed.watch;
+    watch.sinks.add(sink);
+    this.#notStarted?.set(key, watch);
+    if (options.signal.aborted) unsubscribe();
+    else options.signal.addEventListener('abort', unsubscribe, { once: true });
+    if (!this.#notStarted) void watch.listWatch.run(watch.stop.signal);
+    return watch.listWatch;
+  }
+
+  start(): this {
+    const watches = [...(this.#notStarted?.values() ?? [])];
+    this.#notStarted = undefined;
+    for (const { listWatch, stop } of watches) void listWatch.run(stop.signal);
+    return this;
   }
 
   /** Each running watch, for metrics. */
   watches(): { of: Resource; ageMs: number }[] {
-    return [...this.#feeds].map(({ of, watch }) => ({ of, ageMs: watch.ageMs() }));
+    return [...this.#watches].map(({ of, listWatch }) => ({ of, ageMs: listWatch.ageMs() }));
   }
 
   /** Whether a first list is still under way. One that has failed no longer counts. */
   isLoading(): boolean {
-    return [...this.#feeds].some(({ watch }) => watch.isLoading);
+    return [...this.#watches].some(({ listWatch }) => listWatch.isLoading);
   }
 
-  #start(key: string, of: Resource, options: SubscribeOptions): Feed {
-    const sinks = new Set<Sink<KubeObject>>();
-    const watch = new ListWatch(
+  #createWatch(of: Resource, options: SubscribeOptions): SharedWatch {
+    const sinks = new Set<WatchHandler<KubeObject>>();
+    const listWatch = new ListWatch(
       this.client,
       of,
       fanOut(sinks, this.log.child({ resource: of.plural })),
       options,
     );
-    const feed = { of, sinks, watch, stop: new AbortController() };
-    this.#starting.set(key, feed);
-    this.#feeds.add(feed);
-    setImmediate(() => {
-      if (this.#starting.get(key) === feed) this.#starting.delete(key);
-      void watch.run(feed.stop.signal);
-    });
-    return feed;
+    const watch = { of, sinks, listWatch, stop: new AbortController() };
+    this.#watches.add(watch);
+    return watch;
   }
 }
 
-function fanOut<T>(sinks: Set<Sink<T>>, log: Logger): Sink<T> {
-  const each = (tell: (sink: Sink<T>) => void): void => {
+function fanOut<T>(sinks: Set<WatchHandler<T>>, log: Logger): WatchHandler<T> {
+  const each = (tell: (sink: WatchHandler<T>) => void): void => {
     for (const sink of sinks) {
       // One object that one sink cannot take must not stall the watch for all.
       try {

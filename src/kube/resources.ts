@@ -26,6 +26,23 @@ export const PODS = resource<Pod>('v1', 'Pod', 'pods');
 export const SECRETS = resource<Secret>('v1', 'Secret', 'secrets');
 export const SERVICES = resource<Service>('v1', 'Service', 'services');
 export const CLUSTERS = resource<Cluster>('cluster.karmada.io/v1alpha1', 'Cluster', 'clusters');
+export const DEPLOYMENTS = resource('apps/v1', 'Deployment', 'deployments');
+export const STATEFUL_SETS = resource('apps/v1', 'StatefulSet', 'statefulsets');
+export const DAEMON_SETS = resource('apps/v1', 'DaemonSet', 'daemonsets');
+export const REPLICA_SETS = resource('apps/v1', 'ReplicaSet', 'replicasets');
+export const JOBS = resource('batch/v1', 'Job', 'jobs');
+export const CRON_JOBS = resource('batch/v1', 'CronJob', 'cronjobs');
+
+const RBAC = 'rbac.authorization.k8s.io/v1';
+export const CLUSTER_ROLES = resource(RBAC, 'ClusterRole', 'clusterroles');
+export const CLUSTER_ROLE_BINDINGS = resource(RBAC, 'ClusterRoleBinding', 'clusterrolebindings');
+export const ROLES = resource(RBAC, 'Role', 'roles');
+export const ROLE_BINDINGS = resource(RBAC, 'RoleBinding', 'rolebindings');
+
+/** As kubectl names a collection: `pods`, `deployments.apps`. */
+export function qualifiedNameOf({ apiVersion, plural }: Resource<unknown>): string {
+  return [plural, ...apiVersion.split('/').slice(0, -1)].join('.');
+}
 
 /** Joins segments into a URL path in which each stays one segment, whatever it holds. */
 export function joinPath(segments: readonly string[]): string {

@@ -1,19 +1,19 @@
-import type { Selection } from './client.js';
+import type { ListScope } from './client.js';
 import type { Resource } from './resources.js';
 import type { KubeObject } from './types.js';
 
-export type ChangeType = 'ADDED' | 'MODIFIED' | 'DELETED';
+export type EventType = 'ADDED' | 'MODIFIED' | 'DELETED';
 
 /**
  * Receives a collection: first a list, then every change after it, in order. A new list can start at
  * any time, even before the last has ended; changes since the last one that was told are then unknown.
  * Sinks share the objects, so none may alter them.
  */
-export interface Sink<T> {
+export interface WatchHandler<T> {
   listStarted(): void;
   listed(object: T): void;
   listEnded(resourceVersion: string): void;
-  changed(type: ChangeType, object: T): void;
+  changed(type: EventType, object: T): void;
   /** Every change up to this version has been told. */
   bookmark?(resourceVersion: string): void;
   /** A list or watch failed, and will be tried again. */
@@ -27,12 +27,16 @@ export interface Subscription {
   catchUp(): Promise<void>;
 }
 
-export interface SubscribeOptions extends Selection {
+export interface SubscribeOptions extends ListScope {
   /** Ends the subscription. */
   signal: AbortSignal;
 }
 
 /** Where objects come from: an API server, or a snapshot. */
 export interface Source {
-  subscribe<T extends KubeObject>(of: Resource<T>, sink: Sink<T>, options: SubscribeOptions): Subscription;
+  subscribe<T extends KubeObject>(
+    of: Resource<T>,
+    sink: WatchHandler<T>,
+    options: SubscribeOptions,
+  ): Subscription;
 }

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
+import { SetMap } from '../util/set-map.js';
 import { keyOf } from './resources.js';
-import { SetMap } from './set-map.js';
 
 /** `previous` is undefined for a new object, and `current` for one that is gone. */
 export type ChangeListener<Kept> = (

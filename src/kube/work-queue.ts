@@ -1,4 +1,4 @@
-import { backoffMs } from './waiting.js';
+import { backoffMs } from '../util/waiting.js';
 
 export interface WorkQueueOptions {
   /** Never runs twice at once for one key. */

@@ -1,14 +1,14 @@
 // Sends a returning workload back to the groups that have its volume claims. Pure.
-import { isAssigned, type Binding, type TargetCluster } from '../groups/bindings.js';
-import { isTerminating } from '../groups/finalizers.js';
+import { isAssigned, type Binding, type AssignedCluster } from '../kube/karmada/bindings.js';
 import {
   choosesClusters,
   isDivided,
   isEligible,
-  isSelected,
+  matchesPlacement,
   maxClustersOf,
   unassignedReplicas,
-} from '../groups/placement.js';
+} from '../kube/karmada/placement.js';
+import { isTerminating } from '../kube/objects.js';
 import type { Cluster } from '../kube/types.js';
 
 /** A Ready group that has a claim of the workload. */
@@ -21,10 +21,10 @@ export interface DataSite {
 }
 
 /** The binding's clusters that the scheduler is going to leave in place. */
-function stayingIn(binding: Binding, findCluster: (name: string) => Cluster | undefined): TargetCluster[] {
+function stayingIn(binding: Binding, findCluster: (name: string) => Cluster | undefined): AssignedCluster[] {
   return (binding.spec.clusters ?? []).filter(({ name }) => {
     const cluster = findCluster(name);
-    return cluster !== undefined && !isTerminating(cluster) && isSelected(binding, cluster);
+    return cluster !== undefined && !isTerminating(cluster) && matchesPlacement(binding, cluster);
   });
 }
 

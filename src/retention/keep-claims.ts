@@ -1,16 +1,16 @@
 // Under deletionPolicy Retain, a volume claim goes only when its own template or namespace is deleted in Karmada.
 // Karmada deletes a copy for many other reasons, so the gateway and the controller come here before any deletion.
-import { bindingsOf } from '../groups/bindings.js';
-import { isTerminating } from '../groups/finalizers.js';
-import { KEPT_KEY, keptRecordOf, type KeptRecord } from '../groups/kept-claims.js';
-import { ownerOfNamespace } from '../groups/names.js';
-import { originOf, type Origin } from '../groups/works.js';
-import { orAbsent, type Client } from '../kube/client.js';
+import { keptRecordOf, type KeptRecord } from '../api/kept-claims.js';
+import { KEPT_KEY } from '../api/labels.js';
+import { ownerOfNamespace } from '../api/names.js';
+import { originOf, type Origin } from '../groups/origin.js';
+import { ignoreNotFound, type Client } from '../kube/client.js';
 import { resourceOfKind } from '../kube/discovery.js';
-import { NAMESPACES, VOLUME_CLAIMS, type Resource } from '../kube/resources.js';
-import { listOf, valueAt } from '../kube/tree.js';
+import { bindingsOf } from '../kube/karmada/bindings.js';
+import { isTerminating } from '../kube/objects.js';
+import { NAMESPACES, STATEFUL_SETS, VOLUME_CLAIMS, type Resource } from '../kube/resources.js';
 import type { KubeObject, ObjectMeta } from '../kube/types.js';
-import { STATEFUL_SETS } from '../kube/well-known.js';
+import { asArray, valueAt } from '../util/json-path.js';
 
 export interface Clients {
   karmada: Client;
@@ -62,7 +62,7 @@ function isFromClaimTemplate(claim: ObjectMeta, workload: KubeObject): boolean {
     ? valueAt(workload, ['spec', 'volumeClaimTemplates'])
     : [];
   const stem = claim.name.replace(/-\d+$/, '');
-  return listOf(templates).some(
+  return asArray(templates).some(
     (it) => stem === `${String(valueAt(it, ['metadata', 'name']))}-${workload.metadata.name}`,
   );
 }
@@ -97,7 +97,7 @@ async function markKept(host: Client, claim: ObjectMeta, workload?: string): Pro
     annotations: { [KEPT_KEY]: JSON.stringify(record) },
     ownerReferences: workload === undefined ? undefined : await ownersThatKeep(host, claim),
   };
-  await orAbsent(host.patch(VOLUME_CLAIMS, claim, { metadata }));
+  await ignoreNotFound(host.patch(VOLUME_CLAIMS, claim, { metadata }));
 }
 
 /** How a KeptRecord names a workload. */
@@ -128,5 +128,5 @@ export async function keepClaimsOf({ karmada, host }: Clients, copy: KubeObject)
 /** Gives a kept claim back to its workload, which sets itself as the owner again if it wants to. */
 export async function releaseClaim(host: Client, claim: { namespace: string; name: string }): Promise<void> {
   const metadata = { labels: { [KEPT_KEY]: null }, annotations: { [KEPT_KEY]: null }, ownerReferences: null };
-  await orAbsent(host.patch(VOLUME_CLAIMS, claim, { metadata }));
+  await ignoreNotFound(host.patch(VOLUME_CLAIMS, claim, { metadata }));
 }

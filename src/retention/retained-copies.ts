@@ -4,16 +4,16 @@ import {
   targetsOf,
   type Binding,
   type BindingName,
-  type TargetCluster,
-} from '../groups/bindings.js';
+  type AssignedCluster,
+} from '../kube/karmada/bindings.js';
 import {
   choosesClusters,
   isDivided,
   isEligible,
-  isSelected,
+  matchesPlacement,
   maxClustersOf,
   unassignedReplicas,
-} from '../groups/placement.js';
+} from '../kube/karmada/placement.js';
 import type { Cluster } from '../kube/types.js';
 
 export interface RetainedShare {
@@ -28,7 +28,7 @@ export interface RetainedShare {
  * The clusters to add to a binding so that Karmada takes up retained copies, the newest first. The scheduler would not
  * choose them by itself: it counts their pods as used room.
  */
-export function sharesToRestore(binding: Binding, retained: readonly RetainedShare[]): TargetCluster[] {
+export function sharesToRestore(binding: Binding, retained: readonly RetainedShare[]): AssignedCluster[] {
   const { replicas = 0, clusters = [], suspension } = binding.spec;
   if (suspension?.scheduling || !choosesClusters(binding) || (!isDivided(binding) && clusters.length > 0))
     return [];
@@ -38,7 +38,7 @@ export function sharesToRestore(binding: Binding, retained: readonly RetainedSha
     .slice(0, Math.max(0, maxClustersOf(binding) - clusters.length));
   if (!isDivided(binding))
     return candidates.map(({ cluster }) => ({ name: cluster.metadata.name, replicas }));
-  const added: TargetCluster[] = [];
+  const added: AssignedCluster[] = [];
   for (const candidate of candidates) {
     const share = Math.min(candidate.replicas, unassignedReplicas(binding, [...clusters, ...added]));
     if (share > 0) added.push({ name: candidate.cluster.metadata.name, replicas: share });
@@ -63,7 +63,7 @@ function isPlacedElsewhere(
   const { spec, status } = binding;
   if (isDivided(binding) && !spec.replicas) return true;
   // The scheduler is going to add such a cluster, at the latest when its taints go.
-  if (!choosesClusters(binding) && isSelected(binding, cluster)) return false;
+  if (!choosesClusters(binding) && matchesPlacement(binding, cluster)) return false;
   // A placement that is older than the copy comes from a backup, and says nothing about it.
   const isLater = (status?.lastScheduledTime ?? '') >= createdAt;
   const isComplete = isDivided(binding) ? unassignedReplicas(binding) <= 0 : Boolean(spec.clusters?.length);

@@ -1,6 +1,6 @@
 import test from 'ava';
 import fc from 'fast-check';
-import { leastPlaced } from '../../src/capacity/domains.js';
+import { leastPlaced } from '../../src/capacity/solver/domains.js';
 
 const allows = (placed: number[], node: number, { ids, existing, slack, highest }) => {
   const counts = [...existing].map(

@@ -1,9 +1,9 @@
 import test from 'ava';
 import fc from 'fast-check';
-import { estimateReplicas } from '../../src/capacity/estimate.js';
-import { HostIndex } from '../../src/capacity/host-index.js';
+import { HostIndex } from '../../src/capacity/index/host-index.js';
+import { summarize } from '../../src/capacity/index/summary.js';
 import { BUILT_IN_RULES } from '../../src/capacity/rules/index.js';
-import { summarize } from '../../src/capacity/summary.js';
+import { estimateReplicas } from '../../src/capacity/solver/estimate.js';
 import { node, pod, wanting } from '../estimator/support.js';
 
 function indexWithEvents() {

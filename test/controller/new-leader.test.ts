@@ -1,8 +1,8 @@
 // A standby whose watches have gone silent knows only old values when it takes over.
 import { readFileSync } from 'node:fs';
 import { request } from 'node:https';
-import { NODE_GROUPS } from '../../src/groups/node-group.js';
-import { pause } from '../../src/kube/waiting.js';
+import { NODE_GROUPS } from '../../src/api/node-group.js';
+import { sleep } from '../../src/util/waiting.js';
 import { openWatch } from '../gateway/fixture.js';
 import { eventually, settlesTo } from '../harness/eventually.js';
 import { Lab } from '../harness/lab.js';
@@ -50,7 +50,7 @@ test('a new leader does not put back what the last one has changed', async (t) =
   await settlesTo(t, () => labelledNodes(lab.host, 'site'), ['old']);
   const { kubeconfig, silence } = await throughProxy();
   const standby = await lab.startService({ name: 'standby', flags: { kubeconfig } });
-  await pause(500);
+  await sleep(500);
   silence();
 
   const edit = {
@@ -69,7 +69,7 @@ test('a new leader does not put back what the last one has changed', async (t) =
   await eventually('the new leader', () =>
     clusters.events.some(({ object }) => object.spec.apiEndpoint.includes(standby.ports.gateway)),
   );
-  await pause(1000);
+  await sleep(1000);
   t.deepEqual(
     new Set(clusters.events.flatMap(({ object }) => object.metadata.labels?.tier ?? [])),
     new Set(['new']),

@@ -1,8 +1,8 @@
 // Which copies go when their Work has gone. test/karmada/faults.test.ts shows that Karmada does leave them.
 import { randomUUID } from 'node:crypto';
-import { receiptIn } from '../../src/groups/receipts.js';
-import { WORKS } from '../../src/groups/works.js';
-import { LEASES } from '../../src/kube/lease.js';
+import { receiptIn } from '../../src/api/receipts.js';
+import { WORKS } from '../../src/kube/karmada/works.js';
+import { LEASES } from '../../src/kube/leader-election.js';
 import { CLUSTERS as CLUSTER_KIND } from '../../src/kube/resources.js';
 import { addGroup, post, put } from '../gateway/fixture.js';
 import { eventually, settlesTo } from '../harness/eventually.js';

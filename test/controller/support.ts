@@ -1,5 +1,5 @@
 import type { Api } from '../harness/api.js';
-import { orAbsent } from '../../src/kube/client.js';
+import { ignoreNotFound } from '../../src/kube/client.js';
 
 export const GROUPS = '/apis/edgegroups.dev/v1alpha1/nodegroups';
 export const SETS = '/apis/edgegroups.dev/v1alpha1/nodegroupsets';
@@ -8,7 +8,7 @@ export const POLICIES = '/apis/policy.karmada.io/v1alpha1/clusteroverridepolicie
 export const SECRETS = '/api/v1/namespaces/karmada-cluster/secrets';
 export const SERVICES = '/api/v1/namespaces/karmada-system/services';
 
-export const find = (api: Api, path: string) => orAbsent(api.read(path));
+export const find = (api: Api, path: string) => ignoreNotFound(api.read(path));
 export const items = async (api: Api, path: string, labelSelector = '') =>
   (await api.read(`${path}?labelSelector=${encodeURIComponent(labelSelector)}`)).items;
 export const names = async (api: Api, path: string, labelSelector = '') =>

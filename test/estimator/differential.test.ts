@@ -2,10 +2,10 @@
 // SCENARIOS and SEED choose how many, and which.
 import { pino } from 'pino';
 import { drive } from '../../bench/measure.js';
-import { estimateReplicas } from '../../src/capacity/estimate.js';
-import { HostIndex } from '../../src/capacity/host-index.js';
+import { nodeLabelOf } from '../../src/api/names.js';
+import { HostIndex } from '../../src/capacity/index/host-index.js';
 import { BUILT_IN_RULES } from '../../src/capacity/rules/index.js';
-import { nodeLabelOf } from '../../src/groups/names.js';
+import { estimateReplicas } from '../../src/capacity/solver/estimate.js';
 import { hasCode } from '../../src/kube/errors.js';
 import { LiveSource } from '../../src/kube/live-source.js';
 import { NAMESPACES, NODES, PODS, resource } from '../../src/kube/resources.js';
@@ -113,7 +113,7 @@ test(`in ${COUNT} scenarios the estimate is what kube-scheduler binds, and where
 
   const reading = new AbortController();
   sandbox.onStop(() => reading.abort());
-  const index = new HostIndex(new LiveSource(host.client, pino({ level: 'warn' })), reading.signal);
+  const index = new HostIndex(new LiveSource(host.client, pino({ level: 'warn' })).start(), reading.signal);
   await eventually('the index', () => index.synced);
   reading.abort();
   const estimates = scenarios.map(({ group, tolerations, spec }) =>

@@ -11,18 +11,18 @@ test('a host is trusted from its first list until it has been silent for two min
       (it) => [it.metadata.name, it],
     ),
   );
-  const { placeOf, summaryOf } = followFleet({
+  const { clusterOf, summaryOf } = followFleet({
     groups: Object.assign(groups, { synced: true }),
     perHost(start) {
       const index = start({ source, signal: new AbortController().signal });
       return (name: string) => (name === 'edge' ? index : undefined);
     },
   } as never);
-  t.deepEqual([placeOf('g'), summaryOf('edge', 'g')], ['not_synced', undefined]);
+  t.deepEqual([clusterOf('g'), summaryOf('edge', 'g')], ['not_synced', undefined]);
   for (const sink of sinks) sink.listEnded('1');
   ageMs = 119_000;
-  t.like(placeOf('g'), { group: 'g' });
-  t.deepEqual([placeOf('pull'), placeOf('far')], ['unknown_cluster', 'unknown_cluster']);
+  t.like(clusterOf('g'), { group: 'g' });
+  t.deepEqual([clusterOf('pull'), clusterOf('far')], ['unknown_cluster', 'unknown_cluster']);
   ageMs = 121_000;
-  t.is(placeOf('g'), 'stale');
+  t.is(clusterOf('g'), 'stale');
 });

@@ -1,6 +1,6 @@
 // Draws small sites and workloads that mix the placement rules.
 import { seeded } from '../../bench/measure.js';
-import { nodeLabelOf } from '../../src/groups/names.js';
+import { nodeLabelOf } from '../../src/api/names.js';
 
 const HOSTNAME = 'kubernetes.io/hostname';
 const REQUIRED = 'requiredDuringSchedulingIgnoredDuringExecution';

@@ -4,9 +4,9 @@ import { join } from 'node:path';
 import { BUILT_IN_RULES } from '../../src/capacity/rules/index.js';
 import { QUESTIONS } from '../../src/estimator/answers.js';
 import { encodeRequest, EstimatorClient } from '../../src/estimator/client.js';
-import { loadSnapshot } from '../../src/estimator/files/snapshot.js';
 import { messageType, METHODS } from '../../src/estimator/wire.js';
-import { packagePath } from '../../src/kube/package.js';
+import { loadSnapshot } from '../../src/snapshot/snapshot.js';
+import { packagePath } from '../../src/util/package.js';
 import type { Sandbox } from '../harness/sandbox.js';
 
 export const recorded = (name: string) =>
@@ -31,7 +31,11 @@ export async function estimatorOf(objects: string | object[]) {
   return (request, workload?, method = 'MaxAvailableReplicas'): number => {
     const decoded = messageType(METHODS[method][0]).decode(encodeRequest(method as never, request as never));
     const template = workload && snapshot.templateOf(workload);
-    return QUESTIONS[method](decoded, workload)(snapshot.placeOf(request.cluster), BUILT_IN_RULES, template);
+    return QUESTIONS[method](decoded, workload)(
+      snapshot.clusterOf(request.cluster),
+      BUILT_IN_RULES,
+      template,
+    );
   };
 }
 

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer, request as forward } from 'node:https';
 import { buffer } from 'node:stream/consumers';
-import { LEASES } from '../../src/kube/lease.js';
+import { LEASES } from '../../src/kube/leader-election.js';
 import { CLUSTERS } from '../../src/kube/resources.js';
 import { Api } from '../harness/api.js';
 import { eventually } from '../harness/eventually.js';

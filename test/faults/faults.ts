@@ -1,7 +1,7 @@
 // What can go wrong around two replicas. The quick run and the run on real Karmada share these.
 import { writeCertDir } from '../../src/cli/x509.js';
 import { CLUSTERS, SECRETS } from '../../src/kube/resources.js';
-import { pause } from '../../src/kube/waiting.js';
+import { sleep } from '../../src/util/waiting.js';
 import type { ControlPlane } from '../harness/control-plane.js';
 import { eventually } from '../harness/eventually.js';
 import type { Lab } from '../harness/lab.js';
@@ -58,7 +58,7 @@ export class Faults {
 
   async stopAll(ms: number) {
     for (const { daemon } of this.replicas.all) await daemon.stop('SIGKILL');
-    await pause(ms);
+    await sleep(ms);
     await Promise.all(this.replicas.all.map((replica) => replica.restart()));
   }
 
@@ -75,7 +75,7 @@ export class Faults {
     const signal = (name: NodeJS.Signals) =>
       this.replicas.all.forEach(({ daemon }) => daemon.child.kill(name));
     signal('SIGSTOP');
-    await pause(1000);
+    await sleep(1000);
     await Promise.all([compact(this.lab.host), compact(this.lab.karmada)]);
     await this.restartHost();
     signal('SIGCONT');

@@ -6,7 +6,7 @@ import { Client } from '../../src/kube/client.js';
 import { Informer } from '../../src/kube/informer.js';
 import { LiveSource } from '../../src/kube/live-source.js';
 import { NODES, resource } from '../../src/kube/resources.js';
-import { pause } from '../../src/kube/waiting.js';
+import { sleep } from '../../src/util/waiting.js';
 import { eventually, settlesTo } from '../harness/eventually.js';
 import { Lab } from '../harness/lab.js';
 import { deployment, nodeGroup } from '../harness/manifests.js';
@@ -33,8 +33,8 @@ test.before(async () => {
   group = new Client(() => ({ route, headers: { authorization: `Bearer ${lab.hostToken}` } }));
   const stop = new AbortController();
   lab.sandbox.onStop(() => (stop.abort(), group.close()));
-  watched = new Informer(new LiveSource(group, pino({ level: 'silent' })), DEPLOYMENTS, {
-    keep: versionOf,
+  watched = new Informer(new LiveSource(group, pino({ level: 'silent' })).start(), DEPLOYMENTS, {
+    transform: versionOf,
     signal: stop.signal,
   });
   await watched.whenSynced;
@@ -62,9 +62,9 @@ for (const [fault, strike] of Object.entries({
   test.serial(`a watcher agrees with the host, and the controller works, after ${fault}`, async (t) => {
     const stop = new AbortController();
     const churn = (async () => {
-      while (await pause(50, stop.signal)) await changeSomething().catch(() => {});
+      while (await sleep(50, stop.signal)) await changeSomething().catch(() => {});
     })();
-    await pause(300);
+    await sleep(300);
     await strike();
     await faults.replicas.untilAllServe();
     stop.abort();

@@ -1,7 +1,7 @@
 // A host that hangs, throttles, or holds a great deal that is no group's.
 import { drive } from '../../bench/measure.js';
 import { resource } from '../../src/kube/resources.js';
-import { pause } from '../../src/kube/waiting.js';
+import { sleep } from '../../src/util/waiting.js';
 import { GROUPS, reasonOf } from '../controller/support.js';
 import type { Api } from '../harness/api.js';
 import { eventually, settlesTo } from '../harness/eventually.js';
@@ -56,7 +56,7 @@ test.serial(
     const token = await lab.host.tokenFor('fresh', 'cluster-admin');
     lab.host.apiServer.child.kill('SIGSTOP');
     const [hasty, ...patient] = [`${MAPS}?timeout=500ms`, MAPS, '/apis?timeout=32s'].map((path, i) =>
-      pause(i * 100).then(() => call(path, { token })),
+      sleep(i * 100).then(() => call(path, { token })),
     );
     const { code } = await hasty.finally(() => lab.host.apiServer.child.kill('SIGCONT'));
     t.deepEqual([code, ...(await Promise.all(patient)).map((it) => it.code)], [503, 200, 200]);
@@ -82,7 +82,7 @@ test.serial(
     const discovery = await call('/apis');
     t.teardown(await throttle(lab));
     // Past the time for which access reviews and documents are cached.
-    await pause(2500);
+    await sleep(2500);
     const { code, retryAfter } = await call(MAPS);
     t.deepEqual([code, Number(retryAfter) > 0], [429, true]);
     t.is((await call('/readyz')).code, 200);

@@ -1,15 +1,16 @@
 // The pure translation between a group's objects and the host's.
 import test from 'ava';
 import fc from 'fast-check';
-import { claimLabelOf, claimsOf, withClaims, withoutClaim } from '../../src/groups/claims.js';
-import { hostNamespaceOf, shortHash } from '../../src/groups/names.js';
+import { hostNamespaceOf, shortHash } from '../../src/api/names.js';
+import { claimLabelOf, sharedClaimsOf, withClaims, withoutClaim } from '../../src/api/shared-claims.js';
 import { toGroup, withHostIdentity } from '../../src/gateway/view/objects.js';
 import { freshPin, pinned } from '../../src/gateway/view/pinning.js';
 import { podSpecPaths } from '../../src/gateway/view/pod-specs.js';
 import { towardsHost, withReferences } from '../../src/gateway/view/references.js';
 import { rulingOn, sightsOf } from '../../src/gateway/view/sharing.js';
 import { CLUSTER_ROLE_BINDINGS, type Scope, type View } from '../../src/gateway/view/view.js';
-import { valueAt, withMetadata } from '../../src/kube/tree.js';
+import { withMetadata } from '../../src/kube/objects.js';
+import { valueAt } from '../../src/util/json-path.js';
 
 const SEEDED = { seed: 5, numRuns: 300 };
 const LONG = 'n'.repeat(63);
@@ -223,9 +224,9 @@ test("1,000 claims fit in an object's annotations, and one can be dropped", (t) 
   const object = { metadata: withClaims({}, { claims }) };
   t.true(JSON.stringify(object.metadata.annotations).length < 128 * 2 ** 10);
   const { metadata } = withoutClaim(object, claims[0].group);
-  t.deepEqual(claimsOf(metadata).claims, claims.slice(1));
+  t.deepEqual(sharedClaimsOf(metadata).claims, claims.slice(1));
   t.false(claimLabelOf(claims[0].group) in metadata.labels);
-  t.deepEqual(claimsOf({ annotations: { 'edgegroups.dev/claims': 'damaged' } }), { claims: [] });
+  t.deepEqual(sharedClaimsOf({ annotations: { 'edgegroups.dev/claims': 'damaged' } }), { claims: [] });
 });
 
 test('claims that the first release stored still open', (t) => {

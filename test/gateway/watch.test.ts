@@ -1,8 +1,8 @@
 // Watches and deletion, against a real API server and two replicas.
-import { NODE_GROUPS } from '../../src/groups/node-group.js';
-import { CLUSTERS, keyOf, NODES } from '../../src/kube/resources.js';
-import { pause } from '../../src/kube/waiting.js';
 import { drive, seeded } from '../../bench/measure.js';
+import { NODE_GROUPS } from '../../src/api/node-group.js';
+import { CLUSTERS, keyOf, NODES } from '../../src/kube/resources.js';
+import { sleep } from '../../src/util/waiting.js';
 import type { Api } from '../harness/api.js';
 import { eventually, settlesTo } from '../harness/eventually.js';
 import { Lab } from '../harness/lab.js';
@@ -83,7 +83,7 @@ test.serial("a watcher that is cut and moves between replicas sees exactly the h
         view.clear();
         for (const item of items) view.set(keyOf(item.metadata), item.metadata.resourceVersion);
       };
-      await follow().catch(() => pause(10));
+      await follow().catch(() => sleep(10));
     }
   })();
 

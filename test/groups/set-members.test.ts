@@ -1,7 +1,7 @@
 import test from 'ava';
 import fc from 'fast-check';
-import { parseNodeGroupSet } from '../../src/groups/node-group-set.js';
-import { parseNodeGroup } from '../../src/groups/node-group.js';
+import { parseNodeGroupSet } from '../../src/api/node-group-set.js';
+import { parseNodeGroup } from '../../src/api/node-group.js';
 import { groupNameFor, memberFor, valueOfMember, valuesAmong } from '../../src/groups/set-members.js';
 
 const setWith = (spec = {}) =>

@@ -1,6 +1,6 @@
 import { Client } from '../../src/kube/client.js';
-import { stringifyJson } from '../../src/kube/json.js';
 import { kubeconfigDocument } from '../../src/kube/kubeconfig-document.js';
+import { stringifyJson } from '../../src/util/json.js';
 import { program } from './programs.js';
 import { output, type Sandbox } from './sandbox.js';
 

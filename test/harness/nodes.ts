@@ -1,11 +1,11 @@
 // No kubelet runs in the tests. These do its part: they register nodes and report on pods.
 import { pino } from 'pino';
+import { hasCode } from '../../src/kube/errors.js';
 import { Informer } from '../../src/kube/informer.js';
 import { LiveSource } from '../../src/kube/live-source.js';
 import { NODES, PODS } from '../../src/kube/resources.js';
 import type { Pod } from '../../src/kube/types.js';
-import { hasCode } from '../../src/kube/errors.js';
-import { persist } from '../../src/kube/waiting.js';
+import { retryWithBackoff } from '../../src/util/waiting.js';
 import type { Api } from './api.js';
 
 const readyCondition = (ready: boolean) => ({ type: 'Ready', status: ready ? 'True' : 'Unknown' });
@@ -73,8 +73,8 @@ export function playKubelets(api: Api, statusOf: (pod: Pod) => object | undefine
   const stop = new AbortController();
   api.sandbox.onStop(() => stop.abort());
   const { client } = api;
-  const pods = new Informer(new LiveSource(client, pino({ level: 'silent' })), PODS, {
-    keep: (pod) => (pod.spec.nodeName ? pod : undefined),
+  const pods = new Informer(new LiveSource(client, pino({ level: 'silent' })).start(), PODS, {
+    transform: (pod) => (pod.spec.nodeName ? pod : undefined),
     signal: stop.signal,
   });
   async function tend(pod: Pod) {
@@ -91,7 +91,7 @@ export function playKubelets(api: Api, statusOf: (pod: Pod) => object | undefine
   pods.onChange(
     (_previous, pod) =>
       pod &&
-      persist(
+      retryWithBackoff(
         () => tend(pod).catch(unlessGone),
         () => {},
         stop.signal,

@@ -1,4 +1,4 @@
-import { pause } from '../../src/kube/waiting.js';
+import { sleep } from '../../src/util/waiting.js';
 import { eventually } from './eventually.js';
 import type { Lab } from './lab.js';
 import { Relay } from './relay.js';
@@ -57,7 +57,7 @@ export class Replicas {
   }
 
   async #followReadiness(signal: AbortSignal) {
-    while (await pause(100, signal)) {
+    while (await sleep(100, signal)) {
       for (const replica of this.all) {
         const answer = await replica.probe('/readyz').catch(() => undefined);
         await answer?.text().catch(() => undefined);

@@ -1,4 +1,4 @@
-import { packagePath } from '../../src/kube/package.js';
+import { packagePath } from '../../src/util/package.js';
 import { freePort, run, type Daemon, type Sandbox } from './sandbox.js';
 
 /** The built program. `npm test` builds it first. */

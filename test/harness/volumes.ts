@@ -4,7 +4,7 @@ import { hasCode } from '../../src/kube/errors.js';
 import { Informer } from '../../src/kube/informer.js';
 import { LiveSource } from '../../src/kube/live-source.js';
 import { resource, VOLUME_CLAIMS } from '../../src/kube/resources.js';
-import { persist } from '../../src/kube/waiting.js';
+import { retryWithBackoff } from '../../src/util/waiting.js';
 import type { Api } from './api.js';
 
 const VOLUMES = resource('v1', 'PersistentVolume', 'persistentvolumes');
@@ -13,8 +13,8 @@ const VOLUMES = resource('v1', 'PersistentVolume', 'persistentvolumes');
 export function playProvisioner(api: Api) {
   const stop = new AbortController();
   api.sandbox.onStop(() => stop.abort());
-  const claims = new Informer(new LiveSource(api.client, pino({ level: 'silent' })), VOLUME_CLAIMS, {
-    keep: ({ metadata: { namespace, name, uid }, spec: { accessModes, resources } }) => ({
+  const claims = new Informer(new LiveSource(api.client, pino({ level: 'silent' })).start(), VOLUME_CLAIMS, {
+    transform: ({ metadata: { namespace, name, uid }, spec: { accessModes, resources } }) => ({
       metadata: { name: `pvc-${uid}` },
       spec: {
         accessModes,
@@ -29,7 +29,7 @@ export function playProvisioner(api: Api) {
   claims.onChange(
     (_previous, volume) =>
       volume &&
-      persist(
+      retryWithBackoff(
         () => api.client.create(VOLUMES, volume).catch(unlessThere),
         () => {},
         stop.signal,

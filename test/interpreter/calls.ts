@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import jsonPatch from 'fast-json-patch';
 import { hookFor } from '../../src/interpreter/interpret.js';
 import { read, requestSchema } from '../../src/interpreter/protocol.js';
-import { parseJson, stringifyJson } from '../../src/kube/json.js';
+import { parseJson, stringifyJson } from '../../src/util/json.js';
 
 export const NOW = '2027-03-01T10:00:00Z';
 export const LATER = '2027-03-01T11:00:00Z';

@@ -1,7 +1,7 @@
 import test from 'ava';
 import _ from 'lodash';
-import { shipped, type HookConfiguration } from '../../src/controller/install.js';
-import { KINDS } from '../../src/interpreter/interpret.js';
+import { shipped, type HookConfiguration } from '../../src/controller/install/install.js';
+import { HOOKS_BY_KIND } from '../../src/interpreter/interpret.js';
 import { answer, conditionOf, LATER, patched, recorded } from './calls.js';
 
 const callsOf = (...operations: string[]) =>
@@ -16,7 +16,9 @@ test('webhook-config registers exactly the hooks that exist', async (t) => {
         operations.map((it) => `${_.compact([...apiGroups, ...apiVersions, kind]).join('/')} ${it}`),
       ),
     );
-  const implemented = [...KINDS].flatMap(([kind, hooks]) => Object.keys(hooks).map((it) => `${kind} ${it}`));
+  const implemented = [...HOOKS_BY_KIND].flatMap(([kind, hooks]) =>
+    Object.keys(hooks).map((it) => `${kind} ${it}`),
+  );
   t.deepEqual(registered.sort(), implemented.sort());
   t.notRegex(registered.join(), /\*|InterpretComponent/);
 });

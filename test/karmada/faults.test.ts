@@ -1,11 +1,11 @@
 // Two replicas on real Karmada. Each fault strikes while workloads are created, scaled and deleted.
 import test from 'ava';
 import { seeded } from '../../bench/measure.js';
-import { BINDINGS } from '../../src/groups/bindings.js';
-import { WORKS } from '../../src/groups/works.js';
-import { LEASES } from '../../src/kube/lease.js';
-import { pause } from '../../src/kube/waiting.js';
-import { DEPLOYMENTS } from '../../src/kube/well-known.js';
+import { BINDINGS } from '../../src/kube/karmada/bindings.js';
+import { WORKS } from '../../src/kube/karmada/works.js';
+import { LEASES } from '../../src/kube/leader-election.js';
+import { DEPLOYMENTS } from '../../src/kube/resources.js';
+import { sleep } from '../../src/util/waiting.js';
 import { Faults } from '../faults/faults.js';
 import { eventually, settlesTo } from '../harness/eventually.js';
 import { Lab } from '../harness/lab.js';
@@ -100,7 +100,7 @@ test('a copy whose Work goes before Karmada has seen it is removed, with no repl
       const { metadata } = await sendUnseen(`brief-${attempt++}`);
       for (const { daemon } of faults.replicas.all) await daemon.stop('SIGKILL');
       await lab.karmada.client.remove(DEPLOYMENTS, metadata);
-      await pause(3000);
+      await sleep(3000);
       await Promise.all(faults.replicas.all.map((replica) => replica.restart()));
       await settlesTo(t, disagreements, []);
       return (await orphansRemoved())[0];
@@ -164,19 +164,19 @@ for (const [fault, strike] of Object.entries({
     const refusals: string[] = [];
     let isKarmadaDown = false;
     const churn = (async () => {
-      while (await pause(250, stop.signal)) {
+      while (await sleep(250, stop.signal)) {
         const mayFail = isKarmadaDown;
         await changeSomething().catch((error) => mayFail || isKarmadaDown || refusals.push(error.message));
       }
     })();
-    await pause(1500);
+    await sleep(1500);
     isKarmadaDown = fault === KARMADA_RESTARTS;
     await strike();
     isKarmadaDown = false;
     await faults.replicas.untilAllServe();
     const endedAt = performance.now();
     const secondsSince = () => (performance.now() - endedAt) / 1000;
-    await pause(3000);
+    await sleep(3000);
     stop.abort();
     await churn;
     t.deepEqual(refusals, []);

@@ -1,6 +1,6 @@
 // What only real Karmada can show about the gateway: how it reads, compares and rewrites what it has sent.
 import test from 'ava';
-import { pause } from '../../src/kube/waiting.js';
+import { sleep } from '../../src/util/waiting.js';
 import { openCrd } from '../harness/bare-karmada.js';
 import { eventually, settlesTo } from '../harness/eventually.js';
 import { Lab } from '../harness/lab.js';
@@ -148,9 +148,9 @@ test('at rest Karmada writes nothing through the gateway', async (t) => {
   const count = (verb: string) => lab.service.metric('edgegroups_gateway_requests_total', { verb });
   const writes = () => Promise.all(['create', 'update', 'patch', 'delete', 'deletecollection'].map(count));
   await untilWorksApplied();
-  await pause(SETTLING_MS);
+  await sleep(SETTLING_MS);
   const [before, reads] = [await writes(), await count('get')];
-  await pause(AT_REST_MS);
+  await sleep(AT_REST_MS);
   t.deepEqual(await writes(), before);
   t.true((await count('get')) > reads, "Karmada's health checks went on");
 });

@@ -1,4 +1,4 @@
-import { packagePath } from '../../src/kube/package.js';
+import { packagePath } from '../../src/util/package.js';
 import { condition, items } from '../controller/support.js';
 import type { Api } from '../harness/api.js';
 import { eventually } from '../harness/eventually.js';

@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import test from 'ava';
 import _ from 'lodash';
-import { hostNamespaceOf } from '../../src/groups/names.js';
+import { hostNamespaceOf } from '../../src/api/names.js';
 import { ControlPlane } from '../harness/control-plane.js';
 import { eventually, settlesTo } from '../harness/eventually.js';
 import { Lab } from '../harness/lab.js';

@@ -1,6 +1,6 @@
 // examples/groups.yaml and examples/app.yaml, from joining the host to deleting the Deployment.
 import test from 'ava';
-import { pause } from '../../src/kube/waiting.js';
+import { sleep } from '../../src/util/waiting.js';
 import { settlesTo } from '../harness/eventually.js';
 import { Lab } from '../harness/lab.js';
 import { playKubelets } from '../harness/nodes.js';
@@ -8,10 +8,10 @@ import { edgegroups } from '../harness/service.js';
 import {
   addSites,
   AT_REST_MS,
-  SETTLING_MS,
   podsOn,
   podUids,
   runningBySite,
+  SETTLING_MS,
   untilSchedulable,
   writesTo,
 } from './sites.js';
@@ -65,10 +65,10 @@ test('scaling it and changing its image reach both groups', async (t) => {
 
 test('at rest nothing is written, on Karmada or on the host', async (t) => {
   const writes = async () => [await writesTo(lab.karmada), await writesTo(lab.host)];
-  await pause(SETTLING_MS);
+  await sleep(SETTLING_MS);
   const atRest = await writes();
   t.true(atRest[1].deployments > 0);
-  await pause(AT_REST_MS);
+  await sleep(AT_REST_MS);
   t.deepEqual(await writes(), atRest);
 });
 

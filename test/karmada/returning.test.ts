@@ -1,6 +1,6 @@
 // Groups that leave Karmada under Retain and return, with Divided workloads.
 import test from 'ava';
-import { pause } from '../../src/kube/waiting.js';
+import { sleep } from '../../src/util/waiting.js';
 import { CLUSTERS, condition, find, GROUPS, names, remove } from '../controller/support.js';
 import { openWatch } from '../gateway/fixture.js';
 import { eventually, settlesTo } from '../harness/eventually.js';
@@ -113,12 +113,12 @@ test('a Karmada that is restored from a backup deletes nothing that it does not 
   await restore();
   t.falsy(await find(lab.karmada, deploymentPath('shop', 'late')));
   // Both with the service running through it, and after its own restart. And after the group has returned.
-  await pause(15_000);
+  await sleep(15_000);
   await lab.service.restart();
   await deleteGroup('a');
   await lab.karmada.apply(nodeGroup('a'));
   await settlesTo(t, () => readyCount(lab, 'shop', 'big'), '5/5 of 5');
-  await pause(5000);
+  await sleep(5000);
   t.deepEqual(await holdings(), before);
   t.regex(
     await describeGroup(lab, 'a'),

@@ -1,5 +1,5 @@
 import test from 'ava';
-import { pause } from '../../src/kube/waiting.js';
+import { sleep } from '../../src/util/waiting.js';
 import { CLUSTERS, condition, GROUPS, items } from '../controller/support.js';
 import { Lab } from '../harness/lab.js';
 import { throttle } from '../harness/throttle.js';
@@ -18,7 +18,7 @@ test.after.always(() => lab?.stop());
 test('while the host throttles, its groups stay Ready and keep their APIs', async (t) => {
   const release = await throttle(lab);
   // Longer than the 30 to 40 s after which Karmada holds a failing cluster not Ready.
-  await pause(55_000);
+  await sleep(55_000);
   const clusters = await items(lab.karmada, CLUSTERS, 'edgegroups.dev/group');
   const groups = await items(lab.karmada, GROUPS);
   release();
@@ -35,11 +35,11 @@ test('a hung host does not hold up a healthy member, and catches up when it retu
   const before = await podUids(lab.host);
   sick.signal('SIGSTOP');
   await sick.scale(2);
-  await pause(1000);
+  await sleep(1000);
   await sick.deliver(15);
   // Past the time at which Karmada holds the groups not Ready.
   for (let round = 0; round < 5; round++) {
-    await pause(10_000);
+    await sleep(10_000);
     await sick.deliver(15);
   }
   sick.signal('SIGCONT');

@@ -1,13 +1,12 @@
 // A host that hangs, beside an ordinary member that does not. The test and the benchmark share this.
 import { drive, millisecondsFor } from '../../bench/measure.js';
+import { DEPLOYMENTS, resource } from '../../src/kube/resources.js';
 import { find, nodeGroupSet, SETS } from '../controller/support.js';
 import { ControlPlane } from '../harness/control-plane.js';
 import { eventually } from '../harness/eventually.js';
 import type { Lab } from '../harness/lab.js';
 import { configMap, deployment, policyFor } from '../harness/manifests.js';
 import { addNode, playKubelets } from '../harness/nodes.js';
-import { resource } from '../../src/kube/resources.js';
-import { DEPLOYMENTS } from '../../src/kube/well-known.js';
 
 const CONFIG_MAPS = resource('v1', 'ConfigMap', 'configmaps');
 const WEB = { namespace: 'default', name: 'web' };

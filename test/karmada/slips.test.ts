@@ -1,6 +1,6 @@
 // Ordinary slips with labels and namespaces.
 import test from 'ava';
-import { pause } from '../../src/kube/waiting.js';
+import { sleep } from '../../src/util/waiting.js';
 import { CLUSTERS, condition, find, GROUPS, items, nodeGroupSet, patch } from '../controller/support.js';
 import { openWatch } from '../gateway/fixture.js';
 import { eventually, settlesTo } from '../harness/eventually.js';
@@ -131,7 +131,7 @@ test('a namespace that is deleted on the host comes back, with what was in it', 
   });
   const { uid } = (await lab.host.read('/api/v1/namespaces/b--shop')).metadata;
   await lab.host.kubectl('delete', 'namespace', 'b--shop', '--wait=false');
-  await pause(45_000);
+  await sleep(45_000);
   await patch(lab.host, '/api/v1/namespaces/b--shop/configmaps/settings', { metadata: { finalizers: null } });
   await eventually(
     'a new namespace',

@@ -1,6 +1,6 @@
 // Format 1 deploys, and today's code takes over. Every later change must keep this passing as it is.
 import test from 'ava';
-import { pause } from '../../src/kube/waiting.js';
+import { sleep } from '../../src/util/waiting.js';
 import { imageOverride, items, nodeGroupSet } from '../controller/support.js';
 import { openCrd } from '../harness/bare-karmada.js';
 import { eventually, settlesTo } from '../harness/eventually.js';
@@ -120,7 +120,7 @@ test('an upgrade from format 1 changes no pod, ReplicaSet or claim', async (t) =
   await settlesTo(t, relabelled, 10);
   await lab.programs.daemons['controller-manager'].restart();
   // Karmada applies every Work again when it starts, and the controller acts within this time too.
-  await pause(20_000);
+  await sleep(20_000);
   for (const group of GROUPS) await untilApplied(lab, group);
   t.deepEqual(await holdings(), before);
   t.is(await readyCount(lab, 'shop', 'web'), '4/4 of 4');

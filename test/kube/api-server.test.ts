@@ -1,12 +1,12 @@
 import { pino } from 'pino';
-import { Informer } from '../../src/kube/informer.js';
-import { Election, LEASES, RETIRED } from '../../src/kube/lease.js';
-import { LiveSource } from '../../src/kube/live-source.js';
-import { Client } from '../../src/kube/client.js';
-import { kubeconfigEndpoint } from '../../src/kube/kubeconfig.js';
-import { resource } from '../../src/kube/resources.js';
-import { aborted, pause } from '../../src/kube/waiting.js';
 import { drive } from '../../bench/measure.js';
+import { Client } from '../../src/kube/client.js';
+import { Informer } from '../../src/kube/informer.js';
+import { kubeconfigEndpoint } from '../../src/kube/kubeconfig.js';
+import { LeaderElection, LEASES, UNINSTALLED_HOLDER } from '../../src/kube/leader-election.js';
+import { LiveSource } from '../../src/kube/live-source.js';
+import { resource } from '../../src/kube/resources.js';
+import { aborted, sleep } from '../../src/util/waiting.js';
 import { Api } from '../harness/api.js';
 import { ControlPlane } from '../harness/control-plane.js';
 import { eventually, settlesTo } from '../harness/eventually.js';
@@ -36,8 +36,12 @@ test.serial('informers share one watch, read every page and outlive a restart of
   const create = (name) => api.client.create(CONFIG_MAPS, { metadata: { namespace: 'default', name } });
   await drive(600, 8, (i) => create(`map-${i}`));
   const source = new LiveSource(api.client, log);
-  const options = { namespace: 'default', keep: () => true, signal: untilTeardown(t).signal };
-  const informers = [new Informer(source, CONFIG_MAPS, options), new Informer(source, CONFIG_MAPS, options)];
+  const options = { namespace: 'default', transform: () => true, signal: untilTeardown(t).signal };
+  const informers = [new Informer(source, CONFIG_MAPS, options)];
+  // Sharing does not depend on timing.
+  await sleep(50);
+  informers.push(new Informer(source, CONFIG_MAPS, options));
+  source.start();
   const sizes = () => informers.map(({ size }) => size);
   await informers[0].whenSynced;
   t.deepEqual(sizes(), [600, 600]);
@@ -93,7 +97,7 @@ function candidate(t, name, identity, leaders, client = api.client) {
     await aborted(term);
     leaders.delete(identity);
   };
-  const done = new Election(client, { namespace: 'default', name, identity, leaseSeconds: 6 }, log).run(
+  const done = new LeaderElection(client, { namespace: 'default', name, identity, leaseSeconds: 6 }, log).run(
     lead,
     stop.signal,
   );
@@ -122,10 +126,10 @@ test('a retired Lease stops the replicas that know it, but not a new installatio
   await api.client.patch(
     LEASES,
     { namespace: 'default', name: 'retiring' },
-    { spec: { holderIdentity: RETIRED } },
+    { spec: { holderIdentity: UNINSTALLED_HOLDER } },
   );
   await eventually('no leader', () => leaders.size === 0);
-  await pause(2000);
+  await sleep(2000);
   t.is(leaders.size, 0);
   candidate(t, 'retiring', 'new', leaders);
   await settlesTo(t, () => [...leaders], ['new']);

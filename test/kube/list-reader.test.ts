@@ -1,8 +1,8 @@
 import { Readable } from 'node:stream';
 import test from 'ava';
 import fc from 'fast-check';
-import { parseJson, stringifyJson } from '../../src/kube/json.js';
 import { readList } from '../../src/kube/list-reader.js';
+import { parseJson, stringifyJson } from '../../src/util/json.js';
 
 function* chunksOf(text: string, size: number) {
   const bytes = Buffer.from(text);

@@ -57,7 +57,7 @@ async function watching(t, steps, watchSeconds = 30, latestVersion = '100') {
     },
   };
   const informer = new Informer(source, NODES, {
-    keep: ({ metadata: { name, labels } }) => name + (labels.mark ?? ''),
+    transform: ({ metadata: { name, labels } }) => name + (labels.mark ?? ''),
     signal: stop.signal,
   });
   return { asked, informer, names: () => [...informer.values()].sort() };
@@ -158,7 +158,10 @@ test('joins an event that is split inside a character', async (t) => {
 test('forgets many objects over several turns, but not one that has come back meanwhile', async (t) => {
   let sink;
   const source = { subscribe: (_of, it) => (sink = it) };
-  const informer = new Informer(source, NODES, { keep: () => true, signal: new AbortController().signal });
+  const informer = new Informer(source, NODES, {
+    transform: () => true,
+    signal: new AbortController().signal,
+  });
   for (let i = 0; i < 20_000; i++) sink.changed('ADDED', node(`n${i}`, '1'));
   sink.listStarted();
   sink.listEnded('2');

@@ -1,5 +1,5 @@
-import { hostPortsOf } from '../pods.js';
-import type { Rule } from '../rule.js';
+import { hostPortsOf } from '../index/pods.js';
+import type { Rule } from './rule.js';
 
 export const hostPorts: Rule = {
   name: 'host-ports',

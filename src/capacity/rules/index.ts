@@ -1,9 +1,9 @@
-import type { Rule } from '../rule.js';
 import { hostPorts } from './host-ports.js';
 import { nodeAffinity } from './node-affinity.js';
 import { podAffinity } from './pod-affinity.js';
 import { podAntiAffinity } from './pod-anti-affinity.js';
 import { resources } from './resources.js';
+import type { Rule } from './rule.js';
 import { taints } from './taints.js';
 import { topologySpread } from './topology-spread.js';
 import { volumes } from './volumes.js';

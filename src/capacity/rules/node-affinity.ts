@@ -1,9 +1,9 @@
 import type { Requirement } from '../../kube/selectors.js';
 import type { PodSpec } from '../../kube/types.js';
-import { Fit } from '../fit.js';
-import { valuesMeeting, type Column } from '../nodes.js';
-import type { NodeSelector } from '../policies.js';
-import type { Rule } from '../rule.js';
+import { valuesMeeting, type Column } from '../index/nodes.js';
+import type { NodeSelector } from '../index/policies.js';
+import { Fit } from '../solver/fit.js';
+import type { Rule } from './rule.js';
 
 type Term = NodeSelector['nodeSelectorTerms'][number];
 

@@ -1,6 +1,6 @@
-import { domainsOf } from '../neighbours.js';
-import type { Rule } from '../rule.js';
-import { requiredAffinity } from '../terms.js';
+import { domainsOf } from '../index/neighbours.js';
+import { requiredAffinity } from '../index/terms.js';
+import type { Rule } from './rule.js';
 
 export const podAffinity: Rule = {
   name: 'pod-affinity',

@@ -1,8 +1,8 @@
-import type { Cohort } from '../cohort.js';
-import type { Fit } from '../fit.js';
-import { domainsOf } from '../neighbours.js';
-import type { Rule } from '../rule.js';
-import { requiredAntiAffinity } from '../terms.js';
+import { domainsOf } from '../index/neighbours.js';
+import { requiredAntiAffinity } from '../index/terms.js';
+import type { Cohort } from '../solver/cohort.js';
+import type { Fit } from '../solver/fit.js';
+import type { Rule } from './rule.js';
 
 function keepAway(fit: Fit, reason: string, key: string, from: Cohort[]): void {
   if (from.length === 0) return;

@@ -1,8 +1,8 @@
 import { tolerates } from '../../kube/taints.js';
 import type { PodSpec, Taint } from '../../kube/types.js';
-import type { Fit } from '../fit.js';
-import { CORDONED, NOT_READY, UNREACHABLE } from '../nodes.js';
-import type { Rule } from '../rule.js';
+import { CORDONED, NOT_READY, UNREACHABLE } from '../index/nodes.js';
+import type { Fit } from '../solver/fit.js';
+import type { Rule } from './rule.js';
 
 /** Admission lets every pod stay for a while on a node that has fallen silent. */
 function isToleratedByAll({ key, effect }: Taint): boolean {

@@ -1,11 +1,11 @@
 import { meetsAll } from '../../kube/selectors.js';
-import { ceilingAt, type DomainLimit } from '../domains.js';
-import { Fit } from '../fit.js';
-import { WHOLE_HOST, type HostIndex } from '../host-index.js';
-import type { NodeSet } from '../nodes.js';
-import type { Replica, Rule } from '../rule.js';
-import { requiredSpread, requirementsOfTerm, type SpreadConstraint } from '../terms.js';
+import { WHOLE_HOST, type HostIndex } from '../index/host-index.js';
+import type { NodeSet } from '../index/nodes.js';
+import { requiredSpread, requirementsOfTerm, type SpreadConstraint } from '../index/terms.js';
+import { ceilingAt, type DomainLimit } from '../solver/domains.js';
+import { Fit } from '../solver/fit.js';
 import { keepWanted } from './node-affinity.js';
+import type { Replica, Rule } from './rule.js';
 import { keepTolerated } from './taints.js';
 
 function keepLabelled(fit: Fit, { spec }: Replica): void {

@@ -1,12 +1,12 @@
 import { keyOf } from '../../kube/resources.js';
 import { labelOf } from '../../kube/selectors.js';
 import type { Labels } from '../../kube/types.js';
-import type { Template } from '../admission.js';
-import type { Fit } from '../fit.js';
-import type { HostIndex } from '../host-index.js';
-import { claimsOf } from '../pods.js';
-import type { Replica, Rule } from '../rule.js';
+import type { Template } from '../admission/admission.js';
+import type { HostIndex } from '../index/host-index.js';
+import { claimsOf } from '../index/pods.js';
+import type { Fit } from '../solver/fit.js';
 import { keepSelected } from './node-affinity.js';
+import type { Replica, Rule } from './rule.js';
 
 const ZONE_LABELS = ['zone', 'region'].flatMap((name) => {
   const current = `topology.kubernetes.io/${name}`;

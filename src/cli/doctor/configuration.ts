@@ -1,10 +1,10 @@
 // Faults that show in Karmada's objects alone.
-import { isOurHookConfiguration, type HookConfiguration } from '../../controller/install.js';
-import { firstFew } from '../../groups/conditions.js';
-import { GROUP_LABEL, HOST_LABEL } from '../../groups/names.js';
+import { ESTIMATOR_CALLED_LEASE, GROUP_LABEL, HOST_LABEL } from '../../api/labels.js';
+import { isOurHookConfiguration, type HookConfiguration } from '../../controller/install/install.js';
 import { labelOf } from '../../kube/selectors.js';
 import type { Cluster } from '../../kube/types.js';
-import { CALLS_LAG_MS, CALLS_LEASE } from '../estimator-calls.js';
+import { CALLS_LAG_MS } from '../../server/estimator-calls.js';
+import { joinTruncated } from '../../util/text.js';
 import type { Fault, Installation } from './installation.js';
 
 interface Hook {
@@ -37,7 +37,8 @@ export function controllerFaults({ groups, renewals }: Installation, now: number
   const cure = 'start `edgegroups serve`, and read its log if it is running';
   if (!groups) return [{ cause: 'the NodeGroup CRD is not installed', cure }];
   const isLed = [...renewals].some(
-    ([name, at]) => /^edgegroups(-|$)/.test(name) && name !== CALLS_LEASE && now - at < CLOCK_SKEW_MS,
+    ([name, at]) =>
+      /^edgegroups(-|$)/.test(name) && name !== ESTIMATOR_CALLED_LEASE && now - at < CLOCK_SKEW_MS,
   );
   return isLed ? [] : [{ cause: 'no replica has renewed its Lease in the last minute', cure }];
 }
@@ -77,7 +78,7 @@ export function precedenceFaults({ hooks, customizations }: Installation): Fault
   if (!ours) return [];
   const ourHooks = hooksOf(ours);
   const outranks = (rival: string, taken: Hook[], cure: string): Fault[] => {
-    const names = firstFew(taken.map(({ kind, operation }) => `${kind} ${operation}`));
+    const names = joinTruncated(taken.map(({ kind, operation }) => `${kind} ${operation}`));
     return taken.length > 0 ? [{ cause: `${rival} outranks our hooks for ${names}`, cure }] : [];
   };
   const byLua = customizations.flatMap(({ metadata, spec: { target, customizations: scripts } }) =>
@@ -107,7 +108,7 @@ export function precedenceFaults({ hooks, customizations }: Installation): Fault
 
 export function schedulerFaults({ clusters, bindings, renewals }: Installation): Fault[] {
   const groups = new Set(clusters.filter(isGroup).map(nameOf));
-  const calledAt = renewals.get(CALLS_LEASE) ?? 0;
+  const calledAt = renewals.get(ESTIMATOR_CALLED_LEASE) ?? 0;
   const unasked = bindings.filter(
     ({ spec, status }) =>
       (spec.replicas ?? 0) > 0 &&
@@ -117,7 +118,7 @@ export function schedulerFaults({ clusters, bindings, renewals }: Installation):
   if (unasked.length === 0) return [];
   return [
     {
-      cause: `karmada-scheduler placed ${firstFew(unasked.map(nameOf))} without calling the estimator`,
+      cause: `karmada-scheduler placed ${joinTruncated(unasked.map(nameOf))} without calling the estimator`,
       cure: 'run it with --enable-scheduler-estimator (Helm: scheduler.enableSchedulerEstimator), and a client certificate signed by our ca.crt',
     },
   ];

@@ -1,8 +1,8 @@
-import { HOOK_CONFIGURATIONS, type HookConfiguration } from '../../controller/install.js';
-import { BINDINGS, CLUSTER_BINDINGS, type Binding } from '../../groups/bindings.js';
-import { NODE_GROUPS, type NodeGroup } from '../../groups/node-group.js';
-import { orAbsent, type Client } from '../../kube/client.js';
-import { LEASES } from '../../kube/lease.js';
+import { NODE_GROUPS, type NodeGroup } from '../../api/node-group.js';
+import { HOOK_CONFIGURATIONS, type HookConfiguration } from '../../controller/install/install.js';
+import { ignoreNotFound, type Client } from '../../kube/client.js';
+import { BINDINGS, CLUSTER_BINDINGS, type Binding } from '../../kube/karmada/bindings.js';
+import { LEASES } from '../../kube/leader-election.js';
 import { CLUSTERS, resource, SERVICES } from '../../kube/resources.js';
 import type { Cluster, KubeObject, Service } from '../../kube/types.js';
 
@@ -38,7 +38,7 @@ const CUSTOMIZATIONS = resource<Customization>(
 );
 
 export async function readInstallation(karmada: Client, namespace: string): Promise<Installation> {
-  const clusters = await orAbsent(karmada.list(CLUSTERS));
+  const clusters = await ignoreNotFound(karmada.list(CLUSTERS));
   if (!clusters) throw new Error("this API server has no Clusters: point --kubeconfig at Karmada's");
   const bindings = await karmada.list(BINDINGS);
   const leases = await karmada.list(LEASES, { namespace });
@@ -48,7 +48,7 @@ export async function readInstallation(karmada: Client, namespace: string): Prom
     renewals: new Map(
       leases.map(({ metadata, spec }) => [metadata.name, Date.parse(spec?.renewTime ?? '') || 0]),
     ),
-    groups: await orAbsent(karmada.list(NODE_GROUPS)),
+    groups: await ignoreNotFound(karmada.list(NODE_GROUPS)),
     services: await karmada.list(SERVICES, { namespace }),
     hooks: await karmada.list(HOOK_CONFIGURATIONS),
     customizations: await karmada.list(CUSTOMIZATIONS),

@@ -1,6 +1,6 @@
 import type { Client } from '../../kube/client.js';
-import { messageOf } from '../../kube/errors.js';
-import { mapInBatches } from '../batches.js';
+import { mapInBatches } from '../../util/concurrency.js';
+import { messageOf } from '../../util/errors.js';
 import { readHost } from '../host-access.js';
 import { possibleHosts, readLeftovers } from '../leftovers-live.js';
 import type { Fault, Installation } from './installation.js';

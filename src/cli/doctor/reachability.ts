@@ -3,15 +3,15 @@ import { once } from 'node:events';
 import { isIP } from 'node:net';
 import { connect } from 'node:tls';
 import _ from 'lodash';
-import { isOurHookConfiguration, membersOutOfReach } from '../../controller/install.js';
-import { firstFew } from '../../groups/conditions.js';
+import { isOurHookConfiguration, membersOutOfReach } from '../../controller/install/install.js';
+import { endpointOf } from '../../fleet/live-fleet.js';
 import { Client } from '../../kube/client.js';
 import type { Endpoint } from '../../kube/endpoint.js';
-import { messageOf } from '../../kube/errors.js';
 import { SECRETS } from '../../kube/resources.js';
 import type { Cluster, Service } from '../../kube/types.js';
-import { mapInBatches } from '../batches.js';
-import { endpointOf } from '../fleet.js';
+import { mapInBatches } from '../../util/concurrency.js';
+import { messageOf } from '../../util/errors.js';
+import { joinTruncated } from '../../util/text.js';
 import { callHook } from '../hook-client.js';
 import { isGroup } from './configuration.js';
 import type { Fault, Installation } from './installation.js';
@@ -138,7 +138,7 @@ export function pullMemberFaults(installation: Installation): Fault[] {
     const members = membersOutOfReach(host, installation.clusters);
     if (members.length === 0) return [];
     return {
-      cause: `the Pull members ${firstFew(members)} cannot reach ${host}, so Retain, status and health are left to Karmada's built-ins`,
+      cause: `the Pull members ${joinTruncated(members)} cannot reach ${host}, so Retain, status and health are left to Karmada's built-ins`,
       cure: 'expose the Service, and set --advertise-host to a name that they can reach',
     };
   });
@@ -171,7 +171,7 @@ export async function gatewayFaults({ clusters }: Installation, karmada: Client)
     const [first] = failures.flat();
     if (!first) continue;
     faults.push({
-      cause: `the gateway cannot serve ${firstFew(failures.flat().map(({ name }) => name))}: ${first.failure}`,
+      cause: `the gateway cannot serve ${joinTruncated(failures.flat().map(({ name }) => name))}: ${first.failure}`,
       cure: "check that the host's API server is up, and that Karmada's token for it is valid",
     });
   }
@@ -211,7 +211,7 @@ export async function estimatorFaults(installation: Installation, naming: Estima
   });
   if (without.flat().length > 0) {
     faults.push({
-      cause: `no estimator answers for ${firstFew(without.flat())}, so karmada-scheduler drops all estimates for a workload that may go there`,
+      cause: `no estimator answers for ${joinTruncated(without.flat())}, so karmada-scheduler drops all estimates for a workload that may go there`,
       cure: 'run serve with --estimate-all-clusters, or deploy karmada-scheduler-estimator for each',
     });
   }

@@ -1,4 +1,4 @@
-import { valueAt } from '../../kube/tree.js';
+import { valueAt } from '../../util/json-path.js';
 import { Refusal } from '../refusals.js';
 import { jsonPayload } from '../wire/bodies.js';
 import { BriefCache } from './brief-cache.js';

@@ -3,9 +3,9 @@ import type { ClientRequest, IncomingMessage, OutgoingHttpHeaders } from 'node:h
 import { request as httpsRequest } from 'node:https';
 import { dropIdleConnections, type Transport } from '../../kube/endpoint.js';
 import { withRetryAfter } from '../../kube/errors.js';
-import { parseJson } from '../../kube/json.js';
-import type { ApiObject } from '../../kube/tree.js';
+import type { ApiObject } from '../../kube/objects.js';
 import type { Status } from '../../kube/types.js';
+import { parseJson } from '../../util/json.js';
 import type { Deadline } from '../deadline.js';
 import { failure, HostRefusal, Refusal } from '../refusals.js';
 import { JSON_TYPE, type Payload } from '../wire/bodies.js';

@@ -1,5 +1,5 @@
-import type { Host } from '../../groups/fleet.js';
-import { keptRecordOf } from '../../groups/kept-claims.js';
+import { keptRecordOf } from '../../api/kept-claims.js';
+import type { Host } from '../../fleet/fleet.js';
 import { Informer } from '../../kube/informer.js';
 import { VOLUME_CLAIMS } from '../../kube/resources.js';
 import { indexBy } from '../../kube/store.js';
@@ -17,7 +17,7 @@ export class DependentClaims {
 
   constructor({ source, signal }: Host) {
     this.#claims = new Informer(source, VOLUME_CLAIMS, {
-      keep: ({ metadata }): DependentClaim | undefined => {
+      transform: ({ metadata }): DependentClaim | undefined => {
         const { namespace = '', name, ownerReferences } = metadata;
         const keptFor = keptRecordOf(metadata)?.workload;
         return (ownerReferences ?? keptFor) ? { namespace, name, keptFor } : undefined;

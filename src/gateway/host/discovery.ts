@@ -1,6 +1,6 @@
 import type { Client } from '../../kube/client.js';
 import { resourcesIn, type ApiResource } from '../../kube/discovery.js';
-import * as wellKnown from '../../kube/well-known.js';
+import { CLUSTER_ROLES as CLUSTER_ROLE_OBJECTS } from '../../kube/resources.js';
 import { noSuchPath } from '../refusals.js';
 import { isBuiltInRole } from '../view/objects.js';
 import { BUILT_IN_LABEL, CLUSTER_ROLES } from '../view/view.js';
@@ -30,7 +30,7 @@ export class Discovery {
 
   builtInRoles(): Promise<ReadonlySet<string>> {
     return this.#roles.get('', async () => {
-      const roles = await this.client.list(wellKnown.CLUSTER_ROLES, { labelSelector: BUILT_IN_LABEL });
+      const roles = await this.client.list(CLUSTER_ROLE_OBJECTS, { labelSelector: BUILT_IN_LABEL });
       const builtIn = roles.filter(({ metadata }) => isBuiltInRole(CLUSTER_ROLES, metadata));
       return new Set(builtIn.map(({ metadata }) => metadata.name));
     });

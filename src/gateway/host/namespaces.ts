@@ -1,11 +1,6 @@
-import type { Host } from '../../groups/fleet.js';
-import {
-  groupInName,
-  GROUP_LABEL,
-  hostNamespaceOf,
-  NAMESPACE_ANNOTATION,
-  ownerOfNamespace,
-} from '../../groups/names.js';
+import { GROUP_LABEL, NAMESPACE_ANNOTATION } from '../../api/labels.js';
+import { groupInName, hostNamespaceOf, ownerOfNamespace } from '../../api/names.js';
+import type { Host } from '../../fleet/fleet.js';
 import { hasCode } from '../../kube/errors.js';
 import { NAMESPACES } from '../../kube/resources.js';
 import type { KubeObject } from '../../kube/types.js';

@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { LRUCache } from 'lru-cache';
 import type { Logger } from 'pino';
-import type { Host } from '../../groups/fleet.js';
-import { nodeLabelOf } from '../../groups/names.js';
+import { nodeLabelOf } from '../../api/names.js';
+import type { Host } from '../../fleet/fleet.js';
 import { createTransport, type Route, type Transport } from '../../kube/endpoint.js';
 import { NAMESPACES, NODES, PODS, type Resource } from '../../kube/resources.js';
 import { labelOf } from '../../kube/selectors.js';

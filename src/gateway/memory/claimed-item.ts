@@ -1,9 +1,9 @@
-import { CLAIMS_ANNOTATION } from '../../groups/claims.js';
-import { shortHash } from '../../groups/names.js';
-import { stringifyJson } from '../../kube/json.js';
+import { CLAIMS_ANNOTATION } from '../../api/labels.js';
+import { shortHash } from '../../api/names.js';
+import type { ApiObject } from '../../kube/objects.js';
 import { labelOf } from '../../kube/selectors.js';
-import type { ApiObject } from '../../kube/tree.js';
 import type { KubeObject } from '../../kube/types.js';
+import { stringifyJson } from '../../util/json.js';
 import { towardsGroup, withReferences } from '../view/references.js';
 import { commonMarksOf, recordOf, sightsOf } from '../view/sharing.js';
 import type { View } from '../view/view.js';

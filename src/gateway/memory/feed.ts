@@ -1,13 +1,14 @@
 import { EventEmitter, once } from 'node:events';
 import type { Logger } from 'pino';
-import type { Host } from '../../groups/fleet.js';
-import { groupInName } from '../../groups/names.js';
-import { hasCode, messageOf } from '../../kube/errors.js';
+import { groupInName } from '../../api/names.js';
+import type { Host } from '../../fleet/fleet.js';
+import { hasCode } from '../../kube/errors.js';
+import type { ApiObject } from '../../kube/objects.js';
 import { keyOf, pathOf, type Resource } from '../../kube/resources.js';
-import { SetMap } from '../../kube/set-map.js';
-import type { ChangeType, Sink } from '../../kube/source.js';
-import type { ApiObject } from '../../kube/tree.js';
+import type { EventType, WatchHandler } from '../../kube/source.js';
 import type { KubeObject, List } from '../../kube/types.js';
+import { messageOf } from '../../util/errors.js';
+import { SetMap } from '../../util/set-map.js';
 import type { Namespaces } from '../host/namespaces.js';
 import { staggerMs } from '../stagger.js';
 import { itemOf } from './item-of.js';
@@ -55,7 +56,7 @@ export class Feed {
     private readonly view: ResourceView,
   ) {
     const { signal } = this.#stop;
-    const sink: Sink<HostObject> = {
+    const sink: WatchHandler<HostObject> = {
       listStarted: () => (this.#loading = new Shelves()),
       listed: (object) => this.#listed(object),
       listEnded: (version) => this.#listEnded(Number(version)),
@@ -63,7 +64,7 @@ export class Feed {
       bookmark: (version) => this.#bookmark(Number(version)),
       failed: (error) => this.#failed(error),
     };
-    const gated = (): Sink<HostObject> =>
+    const gated = (): WatchHandler<HostObject> =>
       afterOwnerIsKnown(sink, site.namespaces, {
         signal,
         onForeign: (namespace) => this.#noteOwner(namespace),
@@ -177,7 +178,7 @@ export class Feed {
     this.#expireWatchers();
   }
 
-  #changed(type: ChangeType, object: HostObject): void {
+  #changed(type: EventType, object: HostObject): void {
     if (!this.shelves) return;
     const [key, isDeletion] = [keyOf(object.metadata), type === 'DELETED'];
     const before = this.shelves.get(key);

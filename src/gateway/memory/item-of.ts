@@ -1,15 +1,14 @@
 // From a host's object to what is kept of it.
-import { CLAIMS_ANNOTATION } from '../../groups/claims.js';
-import { groupsInLabels, ownerOfNamespace } from '../../groups/names.js';
-import { sharing } from '../../kube/collections.js';
+import { CLAIMS_ANNOTATION, TOLERATIONS_ANNOTATION } from '../../api/labels.js';
+import { groupsInLabels, ownerOfNamespace } from '../../api/names.js';
 import { withoutManagedFields } from '../../kube/informer.js';
-import { stringifyJson } from '../../kube/json.js';
+import type { ApiObject } from '../../kube/objects.js';
 import { keyOf } from '../../kube/resources.js';
 import { labelOf } from '../../kube/selectors.js';
-import type { ApiObject } from '../../kube/tree.js';
 import type { KubeObject, Labels, Pod } from '../../kube/types.js';
+import { interned } from '../../util/collections.js';
+import { stringifyJson } from '../../util/json.js';
 import { isBuiltInRole, ownerOfRenamed, toGroup } from '../view/objects.js';
-import { TOLERATIONS_ANNOTATION } from '../view/pinning.js';
 import { boundNamespaceOf } from '../view/sharing.js';
 import { groupOfNamespace } from '../view/view.js';
 import { ClaimedItem } from './claimed-item.js';
@@ -23,7 +22,7 @@ function bytesOf(value: unknown): ArrayBuffer {
   return bytes.buffer;
 }
 
-const sharedAudience = sharing((groups: readonly string[]) => groups);
+const sharedAudience = interned((groups: readonly string[]) => groups);
 
 /** An object that all who see it see alike. */
 class PlainItem implements Item, Sight {

@@ -1,7 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
-import type { Sink } from '../../kube/source.js';
+import type { WatchHandler } from '../../kube/source.js';
 import type { KubeObject } from '../../kube/types.js';
-import { persist } from '../../kube/waiting.js';
+import { retryWithBackoff } from '../../util/waiting.js';
 import type { Namespaces } from '../host/namespaces.js';
 
 const STEPS_PER_TURN = 250;
@@ -26,10 +26,10 @@ export interface GateOptions {
  * and all that follows it, until it is known whose its namespace is.
  */
 export function afterOwnerIsKnown<T extends KubeObject>(
-  sink: Sink<T>,
+  sink: WatchHandler<T>,
   namespaces: Namespaces,
   options: GateOptions,
-): Sink<T> {
+): WatchHandler<T> {
   const { signal, onForeign, onOverflow, onFailure } = options;
   const waiting: Step[] = [];
   const isKnown = (namespace: string | undefined): boolean =>
@@ -43,7 +43,7 @@ export function afterOwnerIsKnown<T extends KubeObject>(
         steps.flatMap(({ namespace }) => (namespace && !isKnown(namespace) ? namespace : [])),
       );
       await Promise.all(
-        [...unknown].map((name) => persist(() => namespaces.refresh(name), onFailure, signal)),
+        [...unknown].map((name) => retryWithBackoff(() => namespaces.refresh(name), onFailure, signal)),
       );
       await setImmediate();
       for (const { run } of waiting.splice(0, steps.length)) {

@@ -1,7 +1,7 @@
 import type { Writable } from 'node:stream';
-import { parseJson, stringifyJson } from '../../kube/json.js';
+import { withMetadata, type ApiObject } from '../../kube/objects.js';
 import type { Resource } from '../../kube/resources.js';
-import { withMetadata, type ApiObject } from '../../kube/tree.js';
+import { parseJson, stringifyJson } from '../../util/json.js';
 import { failure } from '../refusals.js';
 import type { Selection } from '../view/selection.js';
 import { EVERYONE, isSelected, type Chunks, type Item, type Sight } from './items.js';

@@ -1,7 +1,8 @@
 // Server-side apply.
 import uniqBy from 'lodash/uniqBy.js';
 import { hasCode } from '../../kube/errors.js';
-import { isTree, valueAt, withMetadata, type ApiObject, type Metadata } from '../../kube/tree.js';
+import { withMetadata, type ApiObject, type Metadata } from '../../kube/objects.js';
+import { isJsonObject, valueAt } from '../../util/json-path.js';
 import type { Exchange } from '../exchange.js';
 import { objectIn, type Answer } from '../host/caller.js';
 import { Refusal } from '../refusals.js';
@@ -57,7 +58,7 @@ async function applyOver(
   const intent = completedIntent(value, before);
   const mentioned = [
     ...pinnedPathsIn(view, intent),
-    ...before.paths.filter((path) => isTree(valueAt(intent, path))),
+    ...before.paths.filter((path) => isJsonObject(valueAt(intent, path))),
   ];
   const send = (payload: Payload, query: URLSearchParams): Promise<Answer> =>
     exchange.send(payload, { query }).catch((error: unknown) => {

@@ -1,5 +1,5 @@
 // While a group's overrides have no right answer, it takes no new content of the kinds that they are for.
-import type { NodeGroup } from '../../groups/node-group.js';
+import type { NodeGroup } from '../../api/node-group.js';
 import type { Exchange } from '../exchange.js';
 import { Refusal } from '../refusals.js';
 

@@ -1,10 +1,10 @@
 // Writes that meet another version of their object than they were made for.
 import { isDeepStrictEqual } from 'node:util';
 import { hasCode } from '../../kube/errors.js';
+import { withMetadata, type ApiObject, type Metadata } from '../../kube/objects.js';
 import { nameSelector } from '../../kube/selector-text.js';
-import { withMetadata, type ApiObject, type Metadata } from '../../kube/tree.js';
 import type { List } from '../../kube/types.js';
-import { backoffMs, pause } from '../../kube/waiting.js';
+import { backoffMs, sleep } from '../../util/waiting.js';
 import type { Exchange } from '../exchange.js';
 import { HostRefusal, modifiedSince } from '../refusals.js';
 import { toGroup } from '../view/objects.js';
@@ -20,7 +20,7 @@ export async function againOnConflict<T>(attempt: () => Promise<T>): Promise<T> 
       const isRace =
         error instanceof HostRefusal && error.code === 409 && !error.status.details?.causes?.length;
       if (!isRace || failures + 1 >= ATTEMPTS) throw error;
-      await pause(backoffMs(failures) / 50);
+      await sleep(backoffMs(failures) / 50);
     }
   }
 }

@@ -1,4 +1,4 @@
-import type { ApiObject } from '../../kube/tree.js';
+import type { ApiObject } from '../../kube/objects.js';
 import type { Exchange } from '../exchange.js';
 import { objectIn } from '../host/caller.js';
 import { askForRowObjects, rowToGroup, type Row } from '../view/tables.js';

@@ -1,10 +1,11 @@
 // Lists that the host itself answers, as the caller: one namespace, Tables, and whatever memory cannot serve.
 import { z } from 'zod';
-import { hostNamespaceOf } from '../../groups/names.js';
-import { stringifyJson } from '../../kube/json.js';
+import { hostNamespaceOf } from '../../api/names.js';
 import { readList } from '../../kube/list-reader.js';
+import type { ApiObject } from '../../kube/objects.js';
 import { meetsAll } from '../../kube/selectors.js';
-import { isTree, type ApiObject, type Tree } from '../../kube/tree.js';
+import { isJsonObject, type JsonObject } from '../../util/json-path.js';
+import { stringifyJson } from '../../util/json.js';
 import type { Exchange } from '../exchange.js';
 import type { Chunks } from '../memory/items.js';
 import { Refusal } from '../refusals.js';
@@ -33,13 +34,13 @@ export interface Wanted {
 
 export interface Page {
   /** The list's kind and apiVersion, and a Table's columns. */
-  head: Tree;
+  head: JsonObject;
   version: string;
   entries: Chunks[];
   next?: Position | undefined;
 }
 
-export interface HostPage extends Tree {
+export interface HostPage extends JsonObject {
   kind: string;
   apiVersion: string;
   metadata?: { resourceVersion?: string; continue?: string };
@@ -71,14 +72,19 @@ export function selectedSight(
   { labels }: Selection,
 ): ApiObject | undefined {
   const { view, target } = exchange;
-  if (!isTree(object.metadata)) return target.namespace === undefined ? undefined : object;
+  if (!isJsonObject(object.metadata)) return target.namespace === undefined ? undefined : object;
   const seen = isInGroup(exchange, object.metadata) ? toGroup(object, view) : undefined;
   const unanswered = labels.filter((requirement) => needsSight(requirement, view));
   return meetsAll(seen?.metadata.labels, unanswered) ? seen : undefined;
 }
 
 /** A page's items or rows that the group sees, from after a name on. */
-export function entriesOf(exchange: Exchange, page: HostPage, selection: Selection, after = ''): Tree[] {
+export function entriesOf(
+  exchange: Exchange,
+  page: HostPage,
+  selection: Selection,
+  after = '',
+): JsonObject[] {
   const includeObject = exchange.visit.call.query.get('includeObject');
   const sightOf = (object: ApiObject | null): ApiObject | undefined =>
     object && (after === '' || (object.metadata.name ?? '') > after)
@@ -114,7 +120,7 @@ function exactly(version: string): Record<string, string> {
   return version ? { resourceVersion: version, resourceVersionMatch: 'Exact' } : {};
 }
 
-function headOf({ metadata, items, rows, ...head }: HostPage): Tree {
+function headOf({ metadata, items, rows, ...head }: HostPage): JsonObject {
   return head;
 }
 

@@ -2,10 +2,11 @@
 import { once } from 'node:events';
 import type { IncomingMessage } from 'node:http';
 import { pipeline } from 'node:stream/promises';
-import { groupInName } from '../../groups/names.js';
-import { parseJson, stringifyJson } from '../../kube/json.js';
+import { groupInName } from '../../api/names.js';
 import { linesOf } from '../../kube/list-watch.js';
-import type { ApiObject, Tree } from '../../kube/tree.js';
+import type { ApiObject } from '../../kube/objects.js';
+import type { JsonObject } from '../../util/json-path.js';
+import { parseJson, stringifyJson } from '../../util/json.js';
 import type { Exchange } from '../exchange.js';
 import { readAnswer, refusalIn } from '../host/caller.js';
 import { withHostSelection, type Selection } from '../view/selection.js';
@@ -21,7 +22,7 @@ interface WatchEvent {
 function translator(
   exchange: Exchange,
   selection: Selection,
-): (event: WatchEvent) => Promise<Tree | undefined> {
+): (event: WatchEvent) => Promise<JsonObject | undefined> {
   const { view, visit } = exchange;
   const { namespaces } = visit.site;
   // The host sends a Table's columns once, maybe with another group's row.
@@ -59,7 +60,7 @@ function translator(
   };
 }
 
-function lineOf(event: Tree | undefined): string {
+function lineOf(event: JsonObject | undefined): string {
   return event ? `${stringifyJson(event)}\n` : '';
 }
 

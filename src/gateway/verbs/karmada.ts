@@ -1,6 +1,6 @@
 import type { Client } from '../../kube/client.js';
-import { messageOf } from '../../kube/errors.js';
-import { withinMs } from '../../kube/waiting.js';
+import { messageOf } from '../../util/errors.js';
+import { withTimeout } from '../../util/waiting.js';
 import type { Exchange } from '../exchange.js';
 import { unavailable } from '../refusals.js';
 
@@ -13,7 +13,7 @@ export async function askKarmada<T>(
   calls: (karmada: Client, signal: AbortSignal) => Promise<T>,
 ): Promise<T> {
   try {
-    return await withinMs(PATIENCE_MS, (signal) => calls(visit.fleet.karmada, signal));
+    return await withTimeout(PATIENCE_MS, (signal) => calls(visit.fleet.karmada, signal));
   } catch (error) {
     throw unavailable(`${otherwise}: ${messageOf(error)}`);
   }

@@ -1,5 +1,6 @@
 import { hasCode } from '../../kube/errors.js';
-import { valueAt, withMetadata, withTreeAt, type ApiObject, type Tree } from '../../kube/tree.js';
+import { withMetadata, type ApiObject } from '../../kube/objects.js';
+import { valueAt, withObjectAt, type JsonObject } from '../../util/json-path.js';
 import type { Exchange } from '../exchange.js';
 import type { Answer } from '../host/caller.js';
 import { Refusal } from '../refusals.js';
@@ -53,8 +54,8 @@ async function patchKnownTemplate(
   const path = builtInPodSpecPath(view.resource);
   const resourceVersion = path && type !== JSON_PATCH_TYPE && versionWithFreshPins(exchange, [path]);
   if (!resourceVersion || valueAt(value, ['metadata', 'resourceVersion']) !== undefined) return undefined;
-  const versioned = withMetadata({ metadata: {}, ...(value as Tree) }, { resourceVersion });
-  const guarded = selectedAt(withTreeAt(versioned, path), path, view.group);
+  const versioned = withMetadata({ metadata: {}, ...(value as JsonObject) }, { resourceVersion });
+  const guarded = selectedAt(withObjectAt(versioned, path), path, view.group);
   try {
     return await exchange.send(encode(guarded));
   } catch (error) {

@@ -1,13 +1,15 @@
 // Turns the object that a group wants into the host's, and sends it. Create, update and patch all end here.
 import { isDeepStrictEqual } from 'node:util';
+import { NODE_PORTS_ANNOTATION, TOLERATIONS_ANNOTATION } from '../../api/labels.js';
+import { contentOf, withMetadataEntry, type ApiObject } from '../../kube/objects.js';
 import { keyOf } from '../../kube/resources.js';
-import { changeTree, contentOf, valueAt, withMark, type ApiObject, type Path } from '../../kube/tree.js';
+import { updateObjectAt, valueAt, type Path } from '../../util/json-path.js';
 import type { Exchange } from '../exchange.js';
 import { objectIn, type Answer } from '../host/caller.js';
 import { HostRefusal, Refusal } from '../refusals.js';
-import { NODE_PORTS_ANNOTATION, takenPortIn, withFreePorts } from '../view/node-ports.js';
+import { takenPortIn, withFreePorts } from '../view/node-ports.js';
 import { withHostIdentity } from '../view/objects.js';
-import { freshPin, isFrozen, keptPin, pinned, TOLERATIONS_ANNOTATION, type Pin } from '../view/pinning.js';
+import { freshPin, isFrozen, keptPin, pinned, type Pin } from '../view/pinning.js';
 import { pinnedPathsIn, templateAt } from '../view/pod-specs.js';
 import { towardsHost, withReferences } from '../view/references.js';
 import type { View } from '../view/view.js';
@@ -70,7 +72,7 @@ function changedIn(object: ApiObject, current: ApiObject, paths: Path[]): Path[]
   const partOf = (whole: ApiObject, path: Path): unknown =>
     path.length > 0
       ? templateAt(whole, path)
-      : changeTree(contentOf(whole), ['spec'], (spec) => ({ ...spec, replicas: undefined }));
+      : updateObjectAt(contentOf(whole), ['spec'], (spec) => ({ ...spec, replicas: undefined }));
   return paths.filter((path) => !isDeepStrictEqual(partOf(object, path), partOf(current, path)));
 }
 
@@ -109,7 +111,7 @@ function toHost(view: View, { desired, current }: Placing, taken: ReadonlySet<nu
   const named = withHostIdentity(withReferences(desired, view, towardsHost(view, current)), view, current);
   return view.resource === 'services'
     ? withFreePorts(named, taken, current)
-    : withMark(named, 'annotations', NODE_PORTS_ANNOTATION);
+    : withMetadataEntry(named, 'annotations', NODE_PORTS_ANNOTATION);
 }
 
 async function placeOnce(exchange: Exchange, placing: Placing, taken: ReadonlySet<number>): Promise<Answer> {

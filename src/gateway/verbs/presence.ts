@@ -1,6 +1,6 @@
 // Whether the namespace or node that a request names is the group's.
-import { groupInName, hostNamespaceOf } from '../../groups/names.js';
-import type { Metadata } from '../../kube/tree.js';
+import { groupInName, hostNamespaceOf } from '../../api/names.js';
+import type { Metadata } from '../../kube/objects.js';
 import type { Exchange } from '../exchange.js';
 import { Refusal } from '../refusals.js';
 import { NODE_METRICS } from '../view/view.js';

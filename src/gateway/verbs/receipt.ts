@@ -1,7 +1,7 @@
-import { leaseFor } from '../../groups/receipts.js';
-import { hasSeenCopy, workIdOf, workNamespaceOf, workOfCopy, WORKS } from '../../groups/works.js';
-import { LEASES } from '../../kube/lease.js';
-import type { ApiObject } from '../../kube/tree.js';
+import { leaseFor } from '../../api/receipts.js';
+import { hasSeenCopy, workIdOf, workNamespaceOf, workOfCopy, WORKS } from '../../kube/karmada/works.js';
+import { LEASES } from '../../kube/leader-election.js';
+import type { ApiObject } from '../../kube/objects.js';
 import type { Exchange } from '../exchange.js';
 import { checkSegment } from '../wire/call.js';
 import { askKarmada } from './karmada.js';

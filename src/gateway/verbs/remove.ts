@@ -1,8 +1,9 @@
 // DELETE, of one object or of a collection.
 import { hasCode } from '../../kube/errors.js';
-import { parseJson } from '../../kube/json.js';
+import type { ApiObject, Metadata } from '../../kube/objects.js';
 import { keyOf } from '../../kube/resources.js';
-import { isTree, listOf, type ApiObject, type Metadata, type Tree } from '../../kube/tree.js';
+import { asArray, isJsonObject, type JsonObject } from '../../util/json-path.js';
+import { parseJson } from '../../util/json.js';
 import type { Exchange } from '../exchange.js';
 import { objectIn, type Answer } from '../host/caller.js';
 import { Refusal } from '../refusals.js';
@@ -33,11 +34,11 @@ function optionsIn(query: URLSearchParams): Body {
   return { value, encode: (options) => jsonPayload(options) };
 }
 
-async function readOptions({ visit }: Exchange): Promise<Body<Tree>> {
+async function readOptions({ visit }: Exchange): Promise<Body<JsonObject>> {
   const payload = await readPayload(visit.request);
   const { value, encode } =
     payload.bytes.length === 0 ? optionsIn(visit.call.query) : parseBody(payload, DELETE_OPTIONS);
-  if (!isTree(value)) throw new Refusal(400, 'the body of a DELETE must be DeleteOptions');
+  if (!isJsonObject(value)) throw new Refusal(400, 'the body of a DELETE must be DeleteOptions');
   // Empty preconditions change nothing, and tell the host's ownership policy that the call came through a group.
   return { value: { ...value, preconditions: value.preconditions ?? {} }, encode };
 }
@@ -51,12 +52,12 @@ function acknowledge(exchange: Exchange, warnings: string[] = []): void {
   );
 }
 
-function isDryRun({ visit }: Exchange, options: Tree): boolean {
-  return visit.call.query.has('dryRun') || listOf(options.dryRun).length > 0;
+function isDryRun({ visit }: Exchange, options: JsonObject): boolean {
+  return visit.call.query.has('dryRun') || asArray(options.dryRun).length > 0;
 }
 
-function preconditionsIn({ preconditions }: Tree): Metadata {
-  const given = Object.entries(isTree(preconditions) ? preconditions : {});
+function preconditionsIn({ preconditions }: JsonObject): Metadata {
+  const given = Object.entries(isJsonObject(preconditions) ? preconditions : {});
   return Object.fromEntries(given.filter(([, it]) => typeof it === 'string'));
 }
 
@@ -65,13 +66,16 @@ function noteDeletion({ visit, target, address }: Exchange, name = ''): void {
 }
 
 /** Whose a cluster-scoped object is has to be read. Only that version is deleted, which the ownership policy asks for too. */
-async function removeAsRead(exchange: Exchange, { value, encode }: Body<Tree>): Promise<Answer> {
+async function removeAsRead(exchange: Exchange, { value, encode }: Body<JsonObject>): Promise<Answer> {
   const { resourceVersion } = exchange.sightOf(await exchange.readCurrent()).metadata;
   return exchange.send(encode({ ...value, preconditions: { resourceVersion, ...preconditionsIn(value) } }));
 }
 
 /** Returns the host's answer, unless only a claim was dropped. */
-async function removeOne(exchange: Exchange, { value, encode }: Body<Tree>): Promise<Answer | undefined> {
+async function removeOne(
+  exchange: Exchange,
+  { value, encode }: Body<JsonObject>,
+): Promise<Answer | undefined> {
   const { view, target } = exchange;
   if (view.scope === 'shared') {
     await dropClaim(exchange, preconditionsIn(value), isDryRun(exchange, value));
@@ -87,7 +91,7 @@ async function removeOne(exchange: Exchange, { value, encode }: Body<Tree>): Pro
   return answer;
 }
 
-async function removeAll(exchange: Exchange, options: Body<Tree>): Promise<void> {
+async function removeAll(exchange: Exchange, options: Body<JsonObject>): Promise<void> {
   const { view, visit, target } = exchange;
   const selection = selectionOf(visit.call.query, view);
   if (target.namespace !== undefined) {

@@ -1,10 +1,9 @@
 // What deletionPolicy Retain keeps of the things that Karmada deletes.
-import { hasFinalizer, isTerminating } from '../../groups/finalizers.js';
-import { NODE_GROUPS } from '../../groups/node-group.js';
-import { SET_LABEL } from '../../groups/set-members.js';
+import { SET_LABEL } from '../../api/labels.js';
+import { NODE_GROUPS } from '../../api/node-group.js';
+import { hasFinalizer, isTerminating, type ApiObject } from '../../kube/objects.js';
 import { CLUSTERS } from '../../kube/resources.js';
 import { labelOf } from '../../kube/selectors.js';
-import type { ApiObject } from '../../kube/tree.js';
 import type { KubeObject } from '../../kube/types.js';
 import { keepClaimsOf, releaseClaim, workloadKeyOf } from '../../retention/keep-claims.js';
 import type { Exchange } from '../exchange.js';

@@ -2,16 +2,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import differenceBy from 'lodash/differenceBy.js';
 import isMatch from 'lodash/isMatch.js';
-import { claimsOf, withoutClaim } from '../../groups/claims.js';
-import {
-  changeTree,
-  contentOf,
-  listOf,
-  valueAt,
-  withMetadata,
-  type ApiObject,
-  type Metadata,
-} from '../../kube/tree.js';
+import { sharedClaimsOf, withoutClaim } from '../../api/shared-claims.js';
+import { contentOf, withMetadata, type ApiObject, type Metadata } from '../../kube/objects.js';
+import { asArray, updateObjectAt, valueAt } from '../../util/json-path.js';
 import type { Exchange } from '../exchange.js';
 import { objectIn, type Answer } from '../host/caller.js';
 import { alreadyExists, modifiedSince, Refusal } from '../refusals.js';
@@ -45,13 +38,13 @@ export async function onShared<T>(
 }
 
 function toHost({ view }: Exchange, desired: ApiObject, current: ApiObject | undefined): ApiObject {
-  const [owners, had] = [listOf(desired.metadata.ownerReferences), current?.metadata.ownerReferences ?? []];
+  const [owners, had] = [asArray(desired.metadata.ownerReferences), current?.metadata.ownerReferences ?? []];
   if (differenceBy(owners, had, 'uid').length > 0)
     throw new Refusal(
       403,
       `${view.resource} are shared by all groups, so no group can give one an owner that would take it along when deleted`,
     );
-  const sharers = current && claimsOf(current.metadata)?.claims.map(({ group }) => group);
+  const sharers = current && sharedClaimsOf(current.metadata)?.claims.map(({ group }) => group);
   return withReferences(desired, view, towardsHost(view, current, sharers));
 }
 
@@ -87,7 +80,7 @@ export function createShared(
     if (!writesContent) return created(writeMarks(exchange, current, marks));
     // A volume that is bound stays so.
     const claimRef = valueAt(current, ['spec', 'claimRef']);
-    const bound = claimRef ? changeTree(object, ['spec'], (spec) => ({ ...spec, claimRef })) : object;
+    const bound = claimRef ? updateObjectAt(object, ['spec'], (spec) => ({ ...spec, claimRef })) : object;
     const replacement = { ...bound, metadata: { ...current.metadata, ...marks } };
     return created(exchange.send(encode(replacement), { method: 'PUT' }));
   });
@@ -166,7 +159,7 @@ export function dropClaim(exchange: Exchange, preconditions: Metadata, isDryRun:
     await checkVersion(exchange, current, preconditions);
     if ((preconditions.uid ?? current.metadata.uid) !== current.metadata.uid)
       throw exchange.refusal(modifiedSince);
-    if (!claimsOf(current.metadata)?.claims.some(({ group }) => group === view.group))
+    if (!sharedClaimsOf(current.metadata)?.claims.some(({ group }) => group === view.group))
       throw new Refusal(
         403,
         `${target.resource} "${target.name ?? ''}" is the host's own, and cannot be deleted through a group`,

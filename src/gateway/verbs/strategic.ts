@@ -1,21 +1,14 @@
 // A strategic merge patch. Only the host knows how a kind's lists merge, so it tries the patch first.
 import { isDeepStrictEqual } from 'node:util';
-import {
-  changeTree,
-  EACH,
-  isTree,
-  listOf,
-  valueAt,
-  withMark,
-  withMetadata,
-  type ApiObject,
-} from '../../kube/tree.js';
+import { TOLERATIONS_ANNOTATION } from '../../api/labels.js';
+import { withMetadata, withMetadataEntry, type ApiObject } from '../../kube/objects.js';
+import { asArray, EACH, isJsonObject, updateObjectAt, valueAt } from '../../util/json-path.js';
 import type { Exchange } from '../exchange.js';
 import { objectIn } from '../host/caller.js';
 import { Refusal } from '../refusals.js';
 import { withFreePorts } from '../view/node-ports.js';
 import { checkSameGroups, withHostIdentity } from '../view/objects.js';
-import { keptPin, TOLERATIONS_ANNOTATION } from '../view/pinning.js';
+import { keptPin } from '../view/pinning.js';
 import { podSpecPaths } from '../view/pod-specs.js';
 import { towardsHost, withReferences } from '../view/references.js';
 import type { Body, Payload } from '../wire/bodies.js';
@@ -36,8 +29,8 @@ function patchToHost(exchange: Exchange, given: ApiObject, current: ApiObject): 
   // A list of tolerations replaces the host's whole.
   for (const path of podSpecPaths(view.resource, current)) {
     const added = keptPin(view, current, path)?.tolerations ?? [];
-    patch = changeTree(patch, path, (spec) =>
-      'tolerations' in spec ? { ...spec, tolerations: [...listOf(spec.tolerations), ...added] } : spec,
+    patch = updateObjectAt(patch, path, (spec) =>
+      'tolerations' in spec ? { ...spec, tolerations: [...asArray(spec.tolerations), ...added] } : spec,
     );
   }
   const marks = view.scope === 'shared' && { labels: undefined, annotations: undefined };
@@ -50,7 +43,7 @@ function trialToGroup(exchange: Exchange, trial: ApiObject, given: ApiObject, cu
   const pins = current.metadata.annotations?.[TOLERATIONS_ANNOTATION];
   const named = withMetadata(trial, { name: target.name, namespace: target.namespace });
   const seen = exchange.sightOf(
-    withHostIdentity(withMark(named, 'annotations', TOLERATIONS_ANNOTATION, pins), view),
+    withHostIdentity(withMetadataEntry(named, 'annotations', TOLERATIONS_ANNOTATION, pins), view),
   );
   const { labels, annotations } = mergePatched(
     exchange.sightOf(current).metadata,
@@ -65,8 +58,8 @@ function trialToGroup(exchange: Exchange, trial: ApiObject, given: ApiObject, cu
 
 /** Puts back the node ports that a patch asked for, so that they are recorded as taken. */
 function withAskedPorts(service: ApiObject, patch: ApiObject): ApiObject {
-  const asked = listOf(valueAt(patch, ['spec', 'ports'])).filter(isTree);
-  return changeTree(service, ['spec', 'ports', EACH], (port) => {
+  const asked = asArray(valueAt(patch, ['spec', 'ports'])).filter(isJsonObject);
+  return updateObjectAt(service, ['spec', 'ports', EACH], (port) => {
     const nodePort = asked.find((it) => it.port === port.port)?.nodePort;
     return nodePort ? { ...port, nodePort } : port;
   });
@@ -78,8 +71,8 @@ export async function strategicallyPatched(
   current: ApiObject,
   taken: Set<number>,
 ): Promise<Patched> {
-  if (!isTree(value)) throw new Refusal(400, 'a strategic merge patch must be an object');
-  const given = { ...value, metadata: isTree(value.metadata) ? value.metadata : {} };
+  if (!isJsonObject(value)) throw new Refusal(400, 'a strategic merge patch must be an object');
+  const given = { ...value, metadata: isJsonObject(value.metadata) ? value.metadata : {} };
   const patch = patchToHost(exchange, given, current);
   const payload = (): Payload => encode(taken.size > 0 ? withFreePorts(patch, taken, current) : patch);
   const query = asDryRun(exchange.visit.call.query);

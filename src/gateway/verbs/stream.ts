@@ -2,7 +2,7 @@
 import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
 import { pipeline, type Duplex } from 'node:stream';
 import { joinPath } from '../../kube/resources.js';
-import { withoutKeys } from '../../kube/tree.js';
+import { withoutKeys } from '../../util/json-path.js';
 import type { Exchange } from '../exchange.js';
 import { isJson, readAnswer, refusalIn } from '../host/caller.js';
 import { Refusal } from '../refusals.js';

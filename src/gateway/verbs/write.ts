@@ -1,7 +1,8 @@
 // POST and PUT.
 import { randomBytes } from 'node:crypto';
 import { hasCode } from '../../kube/errors.js';
-import { changeText, valueAt, withMetadata, type ApiObject } from '../../kube/tree.js';
+import { withMetadata, type ApiObject } from '../../kube/objects.js';
+import { updateStringAt, valueAt } from '../../util/json-path.js';
 import type { Exchange } from '../exchange.js';
 import { isGranted } from '../host/access.js';
 import type { Answer } from '../host/caller.js';
@@ -84,7 +85,7 @@ async function sendRequest(exchange: Exchange, { value, encode }: Body<ApiObject
   const named = withHostIdentity(withReferences(value, view, renaming), view);
   const object =
     view.scope === 'review'
-      ? changeText(named, ['spec', 'user'], (it) => renameAccount(it, renaming.namespace))
+      ? updateStringAt(named, ['spec', 'user'], (it) => renameAccount(it, renaming.namespace))
       : named;
   const payload = encode(object);
   return target.resource === SELF_REVIEWS ? reviewSelf(exchange, payload) : exchange.send(payload);

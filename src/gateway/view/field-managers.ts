@@ -1,18 +1,10 @@
 // To server-side apply, a nodeSelector and a list of tolerations are each one value with one owner. The pin
 // inside them must neither go with a manager that leaves, nor make managers clash that otherwise would not.
 import { isDeepStrictEqual } from 'node:util';
-import {
-  changeTree,
-  recordIn,
-  valueAt,
-  withoutKeys,
-  withRecord,
-  withTreeAt,
-  type ApiObject,
-  type Path,
-} from '../../kube/tree.js';
+import { TOLERATIONS_ANNOTATION } from '../../api/labels.js';
+import { jsonAnnotationOf, withJsonAnnotation, type ApiObject } from '../../kube/objects.js';
 import type { Status } from '../../kube/types.js';
-import { TOLERATIONS_ANNOTATION } from './pinning.js';
+import { updateObjectAt, valueAt, withObjectAt, withoutKeys, type Path } from '../../util/json-path.js';
 import { pointerOf } from './pod-specs.js';
 
 const PIN_FIELDS = ['nodeSelector', 'tolerations'];
@@ -41,7 +33,7 @@ export function completedIntent(intent: ApiObject, before: Before): ApiObject {
   let result = intent;
   for (const path of before.paths) {
     const holdsPin = PIN_FIELDS.some((field) => managersAt(before, [...path, field]).self);
-    if (holdsPin && managersAt(before, path).others) result = withTreeAt(result, path);
+    if (holdsPin && managersAt(before, path).others) result = withObjectAt(result, path);
   }
   return result;
 }
@@ -50,8 +42,8 @@ export function completedIntent(intent: ApiObject, before: Before): ApiObject {
 export function withoutOthersFields(object: ApiObject, intent: ApiObject, before: Before): ApiObject {
   const { current, seen } = before;
   const [record, recorded] = [
-    recordIn(object, TOLERATIONS_ANNOTATION),
-    recordIn(current, TOLERATIONS_ANNOTATION),
+    jsonAnnotationOf(object, TOLERATIONS_ANNOTATION),
+    jsonAnnotationOf(current, TOLERATIONS_ANNOTATION),
   ];
   let result = object;
   for (const path of before.paths) {
@@ -62,10 +54,10 @@ export function withoutOthersFields(object: ApiObject, intent: ApiObject, before
       const lacksPin = field === 'nodeSelector' && isDeepStrictEqual(shown, stored);
       return shown !== undefined && !lacksPin && isOthers([...path, field]);
     });
-    result = changeTree(result, path, (spec) => withoutKeys(spec, (key) => left.includes(key)));
+    result = updateObjectAt(result, path, (spec) => withoutKeys(spec, (key) => left.includes(key)));
     if (left.includes('tolerations') || isOthers(path)) record[pointerOf(path)] = recorded[pointerOf(path)];
   }
-  return withRecord(
+  return withJsonAnnotation(
     result,
     TOLERATIONS_ANNOTATION,
     Object.entries(record).filter(([, it]) => it !== undefined),

@@ -1,21 +1,22 @@
 // An object's managedFields name only what the group sees of it.
 import { isDeepStrictEqual } from 'node:util';
 import isMatch from 'lodash/isMatch.js';
-import { isTree, listOf, valueAt, withField, type ApiObject, type Tree } from '../../kube/tree.js';
+import type { ApiObject } from '../../kube/objects.js';
+import { asArray, isJsonObject, valueAt, withField, type JsonObject } from '../../util/json-path.js';
 
 /** The step that a key of fieldsV1 stands for: `f:name` is a field, and `k:{"name":"a"}` an element of a list. */
 function stepOf(key: string, stored: unknown): string | number {
   if (!key.startsWith('k:')) return key.slice(2);
   const identity = JSON.parse(key.slice(2)) as object;
-  return listOf(stored).findIndex((element) => isTree(element) && isMatch(element, identity));
+  return asArray(stored).findIndex((element) => isJsonObject(element) && isMatch(element, identity));
 }
 
 /** Undefined if nothing is left. An untouched part is the same object on both sides, so little is visited. */
 function seenFields(fields: unknown, stored: unknown, seen: unknown): unknown {
   if (stored === seen) return fields;
   if (seen === undefined) return undefined;
-  if (!isTree(fields) || Object.keys(fields).length === 0) return fields;
-  const left: Tree = {};
+  if (!isJsonObject(fields) || Object.keys(fields).length === 0) return fields;
+  const left: JsonObject = {};
   for (const [key, child] of Object.entries(fields)) {
     const path = [stepOf(key, stored)];
     const kept = key === '.' ? child : seenFields(child, valueAt(stored, path), valueAt(seen, path));
@@ -35,8 +36,8 @@ export function withSeenManagers(seen: ApiObject, stored: ApiObject): ApiObject 
   return { ...seen, metadata: withField(seen.metadata, 'managedFields', entries) };
 }
 
-function entriesIn({ metadata }: ApiObject): Tree[] {
-  return listOf(metadata.managedFields).filter(isTree);
+function entriesIn({ metadata }: ApiObject): JsonObject[] {
+  return asArray(metadata.managedFields).filter(isJsonObject);
 }
 
 /** Only a manager that applies is the worse for losing a field: it can then no longer remove it. */

@@ -1,21 +1,17 @@
+import { NODE_PORTS_ANNOTATION } from '../../api/labels.js';
+import { jsonAnnotationOf, withJsonAnnotation, type ApiObject } from '../../kube/objects.js';
 import {
-  changeTree,
-  dotted,
-  isTree,
-  listOf,
-  recordIn,
+  asArray,
+  isJsonObject,
+  parsePath,
+  updateObjectAt,
   valueAt,
   withoutKeys,
-  withRecord,
-  type ApiObject,
-  type Tree,
-} from '../../kube/tree.js';
-
-/** Stored: for each port's name, the node port that was asked for and found taken. */
-export const NODE_PORTS_ANNOTATION = 'edgegroups.dev/node-ports';
+  type JsonObject,
+} from '../../util/json-path.js';
 
 const HEALTH_CHECK = 'healthCheckNodePort';
-const PORTS = dotted('spec.ports.*');
+const PORTS = parsePath('spec.ports.*');
 const TAKEN = /(?:Invalid value:|NodePort) (\d+): provided port is already allocated/;
 
 /** The node port that a host's refusal says is taken. */
@@ -25,7 +21,7 @@ export function takenPortIn(message: string): number | undefined {
 }
 
 function nameOf(port: unknown): string {
-  return isTree(port) && typeof port.name === 'string' ? port.name : '';
+  return isJsonObject(port) && typeof port.name === 'string' ? port.name : '';
 }
 
 /** Leaves taken node ports to the host, and keeps what it chose for as long as the same port is asked for. */
@@ -34,9 +30,9 @@ export function withFreePorts(
   taken: ReadonlySet<unknown>,
   current?: ApiObject,
 ): ApiObject {
-  const before = current ? recordIn(current, NODE_PORTS_ANNOTATION) : {};
+  const before = current ? jsonAnnotationOf(current, NODE_PORTS_ANNOTATION) : {};
   const record: [string, unknown][] = [];
-  const settle = (holder: Tree, field: string, name: string, held: unknown): Tree => {
+  const settle = (holder: JsonObject, field: string, name: string, held: unknown): JsonObject => {
     const [asked, askedBefore] = [holder[field], valueAt(before, [name])];
     if (!asked || asked === held) {
       if (askedBefore !== undefined) record.push([name, askedBefore]);
@@ -48,13 +44,13 @@ export function withFreePorts(
       ? { ...holder, [field]: held }
       : withoutKeys(holder, (key) => key === field);
   };
-  const heldPorts = listOf(valueAt(current, ['spec', 'ports']));
-  const ported = changeTree(service, PORTS, (port) => {
+  const heldPorts = asArray(valueAt(current, ['spec', 'ports']));
+  const ported = updateObjectAt(service, PORTS, (port) => {
     const held = heldPorts.find((it) => nameOf(it) === nameOf(port));
     return settle(port, 'nodePort', nameOf(port), valueAt(held, ['nodePort']));
   });
-  const checked = changeTree(ported, ['spec'], (spec) =>
+  const checked = updateObjectAt(ported, ['spec'], (spec) =>
     settle(spec, HEALTH_CHECK, HEALTH_CHECK, valueAt(current, ['spec', HEALTH_CHECK])),
   );
-  return withRecord(checked, NODE_PORTS_ANNOTATION, record);
+  return withJsonAnnotation(checked, NODE_PORTS_ANNOTATION, record);
 }

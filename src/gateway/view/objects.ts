@@ -1,32 +1,33 @@
 // An object in the host's terms, and the same object in a group's.
 import xor from 'lodash/xor.js';
-import { clusterIdOf } from '../../groups/cluster-id.js';
-import { KEPT_KEY } from '../../groups/kept-claims.js';
+import { clusterIdOf } from '../../api/cluster-id.js';
+import {
+  GROUP_LABEL,
+  KEPT_KEY,
+  NAMESPACE_ANNOTATION,
+  NODE_PORTS_ANNOTATION,
+  SUSPENDED_ANNOTATION,
+} from '../../api/labels.js';
 import {
   groupInName,
-  GROUP_LABEL,
   groupsInLabels,
   hostNamespaceOf,
-  NAMESPACE_ANNOTATION,
   nodeLabelOf,
   ownerOfNamespace,
-  SUSPENDED_ANNOTATION,
-} from '../../groups/names.js';
-import { stringifyJson } from '../../kube/json.js';
-import { labelOf } from '../../kube/selectors.js';
+} from '../../api/names.js';
 import {
-  changeText,
-  recordIn,
-  valueAt,
-  withMark,
+  jsonAnnotationOf,
   withMetadata,
+  withMetadataEntry,
   type ApiObject,
   type Metadata,
-} from '../../kube/tree.js';
+} from '../../kube/objects.js';
+import { labelOf } from '../../kube/selectors.js';
 import { NAME_LABEL } from '../../kube/well-known.js';
+import { updateStringAt, valueAt } from '../../util/json-path.js';
+import { stringifyJson } from '../../util/json.js';
 import { Refusal } from '../refusals.js';
 import { withSeenManagers } from './managed-fields.js';
-import { NODE_PORTS_ANNOTATION } from './node-ports.js';
 import { unpinned } from './pinning.js';
 import { towardsGroup, withReferences } from './references.js';
 import { sightsOf } from './sharing.js';
@@ -73,27 +74,31 @@ function namespacedToGroup(object: ApiObject, view: View): ApiObject {
   const { namespace } = object.metadata;
   const moved = namespace ? withMetadata(object, { namespace: plainNamespaceOf(view, namespace) }) : object;
   const text = EVENT_TEXTS.get(view.resource);
-  if (text) return changeText(moved, [text], (message) => inPlainNames(view, message, namespace));
+  if (text) return updateStringAt(moved, [text], (message) => inPlainNames(view, message, namespace));
   // Karmada writes back what it reads. So when it takes an object up again, the marks that it never saw are gone.
-  const bare = withMark(unpinned(moved, view), 'labels', KEPT_KEY);
-  return HIDDEN_ANNOTATIONS.reduce((result, key) => withMark(result, 'annotations', key), bare);
+  const bare = withMetadataEntry(unpinned(moved, view), 'labels', KEPT_KEY);
+  return HIDDEN_ANNOTATIONS.reduce((result, key) => withMetadataEntry(result, 'annotations', key), bare);
 }
 
 function namespaceToGroup(object: ApiObject, { host, group }: View): ApiObject | undefined {
   const owner = ownerOfNamespace({ name: '', ...object.metadata });
   if (owner?.group !== group) return undefined;
-  const bare = withMark(withMark(object, 'labels', GROUP_LABEL), 'annotations', NAMESPACE_ANNOTATION);
+  const bare = withMetadataEntry(
+    withMetadataEntry(object, 'labels', GROUP_LABEL),
+    'annotations',
+    NAMESPACE_ANNOTATION,
+  );
   // Karmada takes this namespace's UID for the cluster's ID.
   const id = owner.namespace === 'kube-system' && { uid: clusterIdOf(host, group) };
   const named = withMetadata(bare, { name: owner.namespace, ...id });
-  return changeText(named, ['metadata', 'labels', NAME_LABEL], () => owner.namespace);
+  return updateStringAt(named, ['metadata', 'labels', NAME_LABEL], () => owner.namespace);
 }
 
 function renamedToGroup(object: ApiObject, { group, resource }: View): ApiObject | undefined {
   const { metadata } = object;
   if (isBuiltInRole(resource, metadata)) return object;
   if (ownerOfRenamed(metadata) !== group) return undefined;
-  return withMetadata(withMark(object, 'labels', GROUP_LABEL), {
+  return withMetadata(withMetadataEntry(object, 'labels', GROUP_LABEL), {
     name: withoutPrefix(group, metadata.name ?? ''),
   });
 }
@@ -123,11 +128,11 @@ function withPlainLastApplied(seen: ApiObject, { metadata }: ApiObject, view: Vi
   const text = labelOf(metadata.annotations, LAST_APPLIED);
   if (metadata[field] === seen.metadata[field] || !text?.includes(`"${field}":"${metadata[field] ?? ''}"`))
     return seen;
-  const intent = recordIn(seen, LAST_APPLIED) as ApiObject;
+  const intent = jsonAnnotationOf(seen, LAST_APPLIED) as ApiObject;
   const plain = valueAt(intent, ['metadata', field]) === metadata[field] && translated(intent, view);
   if (!plain) return seen;
   const record = stringifyJson(withMetadata(plain, { uid: undefined, resourceVersion: undefined }));
-  return withMark(seen, 'annotations', LAST_APPLIED, `${record}\n`);
+  return withMetadataEntry(seen, 'annotations', LAST_APPLIED, `${record}\n`);
 }
 
 function translated(object: ApiObject, view: View): ApiObject | undefined {
@@ -151,11 +156,16 @@ export function withHostIdentity(object: ApiObject, view: View, current?: ApiObj
     return namespace ? withMetadata(object, { namespace: hostNamespaceOf(view.group, namespace) }) : object;
   if (view.scope !== 'namespace' && view.scope !== 'renamed') return object;
   const hostName = hostNameOf(view, name);
-  const owned = withMark(withMetadata(object, { name: hostName }), 'labels', GROUP_LABEL, view.group);
+  const owned = withMetadataEntry(
+    withMetadata(object, { name: hostName }),
+    'labels',
+    GROUP_LABEL,
+    view.group,
+  );
   if (view.scope === 'renamed') return owned;
-  const identified = changeText(owned, ['metadata', 'uid'], (uid) =>
+  const identified = updateStringAt(owned, ['metadata', 'uid'], (uid) =>
     uid === clusterIdOf(view.host, view.group) ? (current?.metadata.uid ?? '') : uid,
   );
-  const labelled = changeText(identified, ['metadata', 'labels', NAME_LABEL], () => hostName);
-  return withMark(labelled, 'annotations', NAMESPACE_ANNOTATION, name);
+  const labelled = updateStringAt(identified, ['metadata', 'labels', NAME_LABEL], () => hostName);
+  return withMetadataEntry(labelled, 'annotations', NAMESPACE_ANNOTATION, name);
 }

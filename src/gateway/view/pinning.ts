@@ -1,24 +1,23 @@
-import { nodeLabelOf } from '../../groups/names.js';
+import { TOLERATIONS_ANNOTATION } from '../../api/labels.js';
+import { nodeLabelOf } from '../../api/names.js';
+import { pinPodSpec } from '../../groups/pod-spec.js';
+import { KINDS } from '../../kube/kinds.js';
+import { jsonAnnotationOf, withJsonAnnotation, type ApiObject } from '../../kube/objects.js';
+import { qualifiedNameOf } from '../../kube/resources.js';
+import type { Toleration } from '../../kube/types.js';
 import {
-  changeTree,
-  isTree,
-  listOf,
-  recordIn,
+  asArray,
+  isJsonObject,
+  updateObjectAt,
   valueAt,
   withField,
   withoutKeys,
-  withRecord,
-  type ApiObject,
+  type JsonObject,
   type Path,
-  type Tree,
-} from '../../kube/tree.js';
-import type { Toleration } from '../../kube/types.js';
+} from '../../util/json-path.js';
 import { Refusal } from '../refusals.js';
 import { podSpecPaths, pointerOf } from './pod-specs.js';
 import type { View } from './view.js';
-
-/** Stored: for each pod spec's JSON Pointer, the tolerations that were appended to it. */
-export const TOLERATIONS_ANNOTATION = 'edgegroups.dev/tolerations';
 
 /** What is added to one pod spec. */
 export interface Pin {
@@ -27,12 +26,15 @@ export interface Pin {
 }
 
 // The host refuses a change of these kinds' pod specs, so they keep whatever they were created with.
-const FROZEN = new Set(['pods', 'jobs.batch', 'controllerrevisions.apps']);
+const FROZEN = new Set([
+  ...KINDS.filter((it) => it.isImmutable).map((it) => qualifiedNameOf(it.resource)),
+  'controllerrevisions.apps',
+]);
 
 /** Without empty fields, which the host drops, and in one order. */
 function canonical(toleration: unknown): Toleration {
   const { key, operator, value, effect, tolerationSeconds } = (
-    isTree(toleration) ? toleration : {}
+    isJsonObject(toleration) ? toleration : {}
   ) as Toleration;
   const texts = Object.entries({ key, operator, value, effect }).filter(([, text]) => text);
   return {
@@ -45,10 +47,10 @@ export function freshPin(tolerations: Toleration[] = []): Pin {
   return { selects: true, tolerations: tolerations.map(canonical) };
 }
 
-function recordedAt(record: Tree, path: Path): Toleration[] {
+function recordedAt(record: JsonObject, path: Path): Toleration[] {
   // A ControllerRevision has its owner's annotations, and its owner's template under `data`.
   const recorded = record[pointerOf(path)] ?? (path[0] === 'data' && record[pointerOf(path.slice(1))]);
-  return listOf(recorded).map(canonical);
+  return asArray(recorded).map(canonical);
 }
 
 export function isSelectedAt(object: ApiObject, path: Path, group: string): boolean {
@@ -57,11 +59,11 @@ export function isSelectedAt(object: ApiObject, path: Path, group: string): bool
 
 /** The pin that the host's object has at a path, if it has a pod spec there. */
 export function keptPin(view: View, current: ApiObject, path: Path): Pin | undefined {
-  if (!isTree(valueAt(current, path))) return undefined;
+  if (!isJsonObject(valueAt(current, path))) return undefined;
 
   return {
     selects: isSelectedAt(current, path, view.group) || !isFrozen(view),
-    tolerations: recordedAt(recordIn(current, TOLERATIONS_ANNOTATION), path),
+    tolerations: recordedAt(jsonAnnotationOf(current, TOLERATIONS_ANNOTATION), path),
   };
 }
 
@@ -69,37 +71,33 @@ export function isFrozen({ resource }: View): boolean {
   return FROZEN.has(resource);
 }
 
-function pinSpec(spec: Tree, group: string, { selects, tolerations }: Pin): Tree {
+function pinSpec(spec: JsonObject, group: string, { selects, tolerations }: Pin): JsonObject {
   const [selector, own] = [spec.nodeSelector ?? {}, spec.tolerations ?? []];
   const label = nodeLabelOf(group);
-  if (!isTree(selector) || !Array.isArray(own))
+  if (!isJsonObject(selector) || !Array.isArray(own))
     throw new Refusal(400, "a pod spec's nodeSelector must be an object, and its tolerations a list");
   if ((valueAt(selector, [label]) ?? 'true') !== 'true')
     throw new Refusal(403, `the nodeSelector ${label} must be "true": pods of ${group} run on its nodes`);
-  return {
-    ...spec,
-    ...(selects && { nodeSelector: { ...selector, [label]: 'true' } }),
-    ...(tolerations.length > 0 && { tolerations: [...listOf(own), ...tolerations] }),
-  };
+  return pinPodSpec(spec, selects ? group : undefined, tolerations);
 }
 
 /** Adds only the group's label to the pod spec at a path. */
 export function selectedAt(object: ApiObject, path: Path, group: string): ApiObject {
-  return changeTree(object, path, (spec) => pinSpec(spec, group, freshPin()));
+  return updateObjectAt(object, path, (spec) => pinSpec(spec, group, freshPin()));
 }
 
 /** Adds a pin to each of the given pod specs, and records it. */
 export function pinned(object: ApiObject, group: string, pins: readonly [Path, Pin][]): ApiObject {
   let result = object;
-  for (const [path, pin] of pins) result = changeTree(result, path, (spec) => pinSpec(spec, group, pin));
+  for (const [path, pin] of pins) result = updateObjectAt(result, path, (spec) => pinSpec(spec, group, pin));
   const recorded = pins.filter(([, { tolerations }]) => tolerations.length > 0);
   const entries = recorded.map(([path, pin]): [string, unknown] => [pointerOf(path), pin.tolerations]);
-  return withRecord(result, TOLERATIONS_ANNOTATION, entries);
+  return withJsonAnnotation(result, TOLERATIONS_ANNOTATION, entries);
 }
 
-function unpinSpec(spec: Tree, label: string, added: Toleration[]): Tree {
+function unpinSpec(spec: JsonObject, label: string, added: Toleration[]): JsonObject {
   const { nodeSelector } = spec;
-  const isSelected = isTree(nodeSelector) && nodeSelector[label] === 'true';
+  const isSelected = isJsonObject(nodeSelector) && nodeSelector[label] === 'true';
   const rest = isSelected
     ? withField(
         spec,
@@ -108,7 +106,7 @@ function unpinSpec(spec: Tree, label: string, added: Toleration[]): Tree {
       )
     : spec;
   if (added.length === 0) return rest;
-  const tolerations = [...listOf(spec.tolerations)];
+  const tolerations = [...asArray(spec.tolerations)];
   for (const text of added.map((it) => JSON.stringify(it))) {
     // The last, because the user may have the same one.
     const index = tolerations.findLastIndex((it) => JSON.stringify(canonical(it)) === text);
@@ -119,10 +117,10 @@ function unpinSpec(spec: Tree, label: string, added: Toleration[]): Tree {
 
 /** Takes away what `pinned` added. */
 export function unpinned(object: ApiObject, { group, resource }: View): ApiObject {
-  const record = recordIn(object, TOLERATIONS_ANNOTATION);
-  let result = withRecord(object, TOLERATIONS_ANNOTATION, []);
+  const record = jsonAnnotationOf(object, TOLERATIONS_ANNOTATION);
+  let result = withJsonAnnotation(object, TOLERATIONS_ANNOTATION, []);
   for (const path of podSpecPaths(resource, object))
-    result = changeTree(result, path, (spec) =>
+    result = updateObjectAt(result, path, (spec) =>
       unpinSpec(spec, nodeLabelOf(group), recordedAt(record, path)),
     );
   return result;

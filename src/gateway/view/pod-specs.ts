@@ -1,19 +1,13 @@
-import { dotted, isTree, valueAt, type Path, type Tree } from '../../kube/tree.js';
+import { KINDS } from '../../kube/kinds.js';
+import { qualifiedNameOf } from '../../kube/resources.js';
+import { isJsonObject, valueAt, type JsonObject, type Path } from '../../util/json-path.js';
 import type { View } from './view.js';
 
-const IN_TEMPLATE = dotted('spec.template.spec');
-
-const BUILT_IN = new Map<string, Path>([
-  ['pods', ['spec']],
-  ['podtemplates', dotted('template.spec')],
-  ['replicationcontrollers', IN_TEMPLATE],
-  ['deployments.apps', IN_TEMPLATE],
-  ['replicasets.apps', IN_TEMPLATE],
-  ['statefulsets.apps', IN_TEMPLATE],
-  ['daemonsets.apps', IN_TEMPLATE],
-  ['jobs.batch', IN_TEMPLATE],
-  ['cronjobs.batch', dotted('spec.jobTemplate.spec.template.spec')],
-]);
+const BUILT_IN = new Map<string, Path>(
+  KINDS.flatMap(({ resource, podTemplate }) =>
+    podTemplate ? [[qualifiedNameOf(resource), [...podTemplate.map(([name]) => name), 'spec']]] : [],
+  ),
+);
 
 /** Common resources in which only the metadata is ever translated. */
 export const PLAIN_RESOURCES: ReadonlySet<string> = new Set([
@@ -32,15 +26,15 @@ export function builtInPodSpecPath(resource: string): Path | undefined {
   return BUILT_IN.get(resource);
 }
 
-function isPodSpec({ containers }: Tree): boolean {
-  const isContainer = (it: unknown): boolean => isTree(it) && ('name' in it || 'image' in it);
+function isPodSpec({ containers }: JsonObject): boolean {
+  const isContainer = (it: unknown): boolean => isJsonObject(it) && ('name' in it || 'image' in it);
   return Array.isArray(containers) && containers.length > 0 && containers.every(isContainer);
 }
 
 function search(value: unknown, path: (string | number)[], found: Path[]): void {
   if (typeof value !== 'object' || value === null) return;
   // An operator's spec may list sidecars as `containers`, and hold more templates beside them.
-  if (isTree(value) && isPodSpec(value)) found.push([...path]);
+  if (isJsonObject(value) && isPodSpec(value)) found.push([...path]);
   for (const [step, child] of Array.isArray(value) ? value.entries() : Object.entries(value)) {
     path.push(step);
     search(child, path, found);
@@ -49,9 +43,9 @@ function search(value: unknown, path: (string | number)[], found: Path[]): void 
 }
 
 /** Where an object holds pod specs. In a custom resource, that is whatever has a list of `containers`. */
-export function podSpecPaths(resource: string, object: Tree): Path[] {
+export function podSpecPaths(resource: string, object: JsonObject): Path[] {
   const known = BUILT_IN.get(resource);
-  if (known) return isTree(valueAt(object, known)) ? [known] : [];
+  if (known) return isJsonObject(valueAt(object, known)) ? [known] : [];
   if (PLAIN_RESOURCES.has(resource)) return [];
   const found: Path[] = [];
   for (const [key, value] of Object.entries(object))
@@ -60,7 +54,7 @@ export function podSpecPaths(resource: string, object: Tree): Path[] {
 }
 
 /** The pod specs that a group pins: none in an object that all groups share. */
-export function pinnedPathsIn({ resource, scope }: View, object: Tree): Path[] {
+export function pinnedPathsIn({ resource, scope }: View, object: JsonObject): Path[] {
   return scope === 'namespaced' ? podSpecPaths(resource, object) : [];
 }
 
@@ -70,8 +64,8 @@ export function pointerOf(path: Path): string {
 }
 
 /** The part whose change makes new pods: a pod spec with the metadata beside it, but no replica count. */
-export function templateAt(object: Tree, path: Path): unknown {
+export function templateAt(object: JsonObject, path: Path): unknown {
   const isWrapped = path.length > 1 && path.at(-1) === 'spec';
   const template = valueAt(object, isWrapped ? path.slice(0, -1) : path);
-  return isTree(template) ? { ...template, replicas: undefined } : template;
+  return isJsonObject(template) ? { ...template, replicas: undefined } : template;
 }

@@ -1,5 +1,5 @@
 // How far a patch reaches into what is translated. Most patches do not, and go to the host as they are.
-import { isTree, type Path } from '../../kube/tree.js';
+import { isJsonObject, type Path } from '../../util/json-path.js';
 import { builtInPodSpecPath, PLAIN_RESOURCES } from './pod-specs.js';
 
 /** From the least to the most that must be done for a patch. */
@@ -16,7 +16,7 @@ const DEEPEST = 6;
 
 /** The fields that a merge patch or a strategic one writes. */
 export function fieldsIn(patch: unknown, path: string[] = []): string[][] {
-  const children = isTree(patch) && path.length < DEEPEST ? Object.entries(patch) : [];
+  const children = isJsonObject(patch) && path.length < DEEPEST ? Object.entries(patch) : [];
   return children.length > 0 ? children.flatMap(([key, child]) => fieldsIn(child, [...path, key])) : [path];
 }
 

@@ -1,15 +1,15 @@
 // Fields that name a namespace or a ClusterRole, and so must follow when those are renamed.
-import { groupInName, hostNamespaceOf } from '../../groups/names.js';
-import { withNamespacesRenamed } from '../../groups/terms.js';
+import { groupInName, hostNamespaceOf } from '../../api/names.js';
+import { AFFINITY_TERMS, withNamespacesRenamed } from '../../groups/pod-spec.js';
+import type { ApiObject } from '../../kube/objects.js';
 import {
-  changeText,
-  changeTree,
-  dotted,
   EACH,
-  type ApiObject,
+  parsePath,
+  updateObjectAt,
+  updateStringAt,
+  type JsonObject,
   type Path,
-  type Tree,
-} from '../../kube/tree.js';
+} from '../../util/json-path.js';
 import { pinnedPathsIn } from './pod-specs.js';
 import {
   CLUSTER_ROLE_BINDINGS,
@@ -59,15 +59,11 @@ const NAMESPACE_FIELDS = new Map(
     'selfsubjectaccessreviews.authorization.k8s.io': REVIEWED,
     'localsubjectaccessreviews.authorization.k8s.io': REVIEWED,
     'selfsubjectrulesreviews.authorization.k8s.io': ['spec.namespace'],
-  }).map(([resource, fields]) => [resource, fields.map(dotted)]),
+  }).map(([resource, fields]) => [resource, fields.map(parsePath)]),
 );
 
-const AFFINITY_TERMS = ['podAffinity', 'podAntiAffinity'].flatMap((side) => [
-  dotted(`affinity.${side}.requiredDuringSchedulingIgnoredDuringExecution.*`),
-  dotted(`affinity.${side}.preferredDuringSchedulingIgnoredDuringExecution.*.podAffinityTerm`),
-]);
-const POLICY_PEERS = ['spec.ingress.*.from.*', 'spec.egress.*.to.*'].map(dotted);
-const OWNERS = dotted('metadata.ownerReferences.*');
+const POLICY_PEERS = ['spec.ingress.*.from.*', 'spec.egress.*.to.*'].map(parsePath);
+const OWNERS = parsePath('metadata.ownerReferences.*');
 const ACCOUNT_NAME = /^(system:serviceaccounts?:)([^:]+)/;
 const IMPERSONATOR = 'karmada-impersonator';
 
@@ -77,37 +73,37 @@ export function renameAccount(name: string, rename: Renaming['namespace']): stri
 }
 
 /** An owner reference or a roleRef. With the wrong name, the garbage collector would take an owner for gone. */
-function renameTarget(reference: Tree, renaming: Renaming): Tree {
+function renameTarget(reference: JsonObject, renaming: Renaming): JsonObject {
   const api = reference.apiVersion ?? 'rbac.authorization.k8s.io/v1';
   if (api === 'v1' && reference.kind === 'Namespace')
-    return changeText(reference, ['name'], renaming.namespace);
+    return updateStringAt(reference, ['name'], renaming.namespace);
   const isRenamed = reference.kind === 'ClusterRole' || reference.kind === 'ClusterRoleBinding';
   return api === 'rbac.authorization.k8s.io/v1' && isRenamed
-    ? changeText(reference, ['name'], renaming.role)
+    ? updateStringAt(reference, ['name'], renaming.role)
     : reference;
 }
 
-function renameSubject(subject: Tree, view: View, { namespace }: Renaming): Tree {
+function renameSubject(subject: JsonObject, view: View, { namespace }: Renaming): JsonObject {
   if (subject.kind !== 'ServiceAccount')
-    return changeText(subject, ['name'], (it) => renameAccount(it, namespace));
+    return updateStringAt(subject, ['name'], (it) => renameAccount(it, namespace));
   const isHosts = subject.name === IMPERSONATOR && subject.namespace === view.impersonatorNamespace;
-  return isHosts ? subject : changeText(subject, ['namespace'], namespace);
+  return isHosts ? subject : updateStringAt(subject, ['namespace'], namespace);
 }
 
-function termPaths(view: View, object: Tree): Path[] {
+function termPaths(view: View, object: JsonObject): Path[] {
   if (view.resource === 'networkpolicies.networking.k8s.io') return POLICY_PEERS;
   return pinnedPathsIn(view, object).flatMap((spec) => AFFINITY_TERMS.map((term) => [...spec, ...term]));
 }
 
 export function withReferences(object: ApiObject, view: View, renaming: Renaming): ApiObject {
-  let result = changeTree(object, OWNERS, (owner) => renameTarget(owner, renaming));
+  let result = updateObjectAt(object, OWNERS, (owner) => renameTarget(owner, renaming));
   for (const path of NAMESPACE_FIELDS.get(view.resource) ?? [])
-    result = changeText(result, path, renaming.namespace);
+    result = updateStringAt(result, path, renaming.namespace);
   for (const path of termPaths(view, object))
-    result = changeTree(result, path, (term) => withNamespacesRenamed(term, renaming.namespace));
+    result = updateObjectAt(result, path, (term) => withNamespacesRenamed(term, renaming.namespace));
   if (view.resource !== ROLE_BINDINGS && view.resource !== CLUSTER_ROLE_BINDINGS) return result;
-  result = changeTree(result, ['roleRef'], (role) => renameTarget(role, renaming));
-  return changeTree(result, ['subjects', EACH], (subject) => renameSubject(subject, view, renaming));
+  result = updateObjectAt(result, ['roleRef'], (role) => renameTarget(role, renaming));
+  return updateObjectAt(result, ['subjects', EACH], (subject) => renameSubject(subject, view, renaming));
 }
 
 export function towardsGroup(view: View): Renaming {

@@ -1,6 +1,6 @@
 // A list's label and field selectors: parsed, put into the host's names, and written again.
-import { GROUP_LABEL, hostNamespaceOf, nodeLabelOf } from '../../groups/names.js';
-import { messageOf } from '../../kube/errors.js';
+import { GROUP_LABEL } from '../../api/labels.js';
+import { hostNamespaceOf, nodeLabelOf } from '../../api/names.js';
 import {
   formatFieldSelector,
   formatLabelSelector,
@@ -10,6 +10,7 @@ import {
 } from '../../kube/selector-text.js';
 import type { Requirement } from '../../kube/selectors.js';
 import { NAME_LABEL } from '../../kube/well-known.js';
+import { messageOf } from '../../util/errors.js';
 import { Refusal } from '../refusals.js';
 import { CLUSTER_ROLE_BINDINGS, hostNameOf, type View } from './view.js';
 

@@ -1,28 +1,19 @@
 // One cluster-scoped object that several groups want: who sees it, and whose content it gets.
+import { CLAIM_LABEL_PREFIX, CLAIMS_ANNOTATION } from '../../api/labels.js';
+import { shortHash } from '../../api/names.js';
 import {
-  CLAIM_LABEL_PREFIX,
-  CLAIMS_ANNOTATION,
-  claimsOf,
+  sharedClaimsOf,
   withClaims,
-  type Claim,
-  type Claims,
   type Revision,
-} from '../../groups/claims.js';
-import { shortHash } from '../../groups/names.js';
-import { MANAGED_LABEL } from '../../groups/works.js';
-import { stringifyJson } from '../../kube/json.js';
+  type SharedClaim,
+  type SharedClaims,
+} from '../../api/shared-claims.js';
+import { MANAGED_LABEL } from '../../kube/karmada/works.js';
+import { contentOf, type ApiObject, type Metadata } from '../../kube/objects.js';
 import { labelOf } from '../../kube/selectors.js';
-import {
-  changeTree,
-  contentOf,
-  isTree,
-  valueAt,
-  withField,
-  withoutKeys,
-  type ApiObject,
-  type Metadata,
-} from '../../kube/tree.js';
 import type { Labels } from '../../kube/types.js';
+import { isJsonObject, updateObjectAt, valueAt, withField, withoutKeys } from '../../util/json-path.js';
+import { stringifyJson } from '../../util/json.js';
 import { Refusal } from '../refusals.js';
 import { groupOfNamespace, LAST_APPLIED, type View } from './view.js';
 
@@ -44,8 +35,10 @@ export function commonMarksOf(metadata: Metadata): Metadata {
 }
 
 /** An object that Karmada sent to the host itself is hidden too, or Karmada would not send it to a group. */
-export function recordOf(metadata: Metadata): Claims {
-  return claimsOf(metadata) ?? { hostOwned: labelOf(metadata.labels, MANAGED_LABEL) !== 'true', claims: [] };
+export function recordOf(metadata: Metadata): SharedClaims {
+  return (
+    sharedClaimsOf(metadata) ?? { hostOwned: labelOf(metadata.labels, MANAGED_LABEL) !== 'true', claims: [] }
+  );
 }
 
 export function isHostOwned({ metadata }: ApiObject): boolean {
@@ -62,7 +55,7 @@ export function boundNamespaceOf(object: ApiObject): string | undefined {
 export function sightsOf(
   object: ApiObject,
   view: Pick<View, 'plainNameOf'>,
-  { hostOwned, claims }: Claims = recordOf(object.metadata),
+  { hostOwned, claims }: SharedClaims = recordOf(object.metadata),
 ): (group: string) => ApiObject | undefined {
   const byGroup = new Map(claims.map((claim) => [claim.group, claim]));
   const common = commonMarksOf(object.metadata);
@@ -84,7 +77,7 @@ export function sightsOf(
 
 function sorted(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(sorted);
-  return isTree(value)
+  return isJsonObject(value)
     ? Object.keys(value)
         .sort()
         .map((key) => [key, sorted(value[key])])
@@ -100,7 +93,9 @@ function originOf({ annotations }: Metadata): Omit<Revision, 'digest'> {
 
 function revisionOf(desired: ApiObject): Revision {
   // Karmada copies a volume's binding from what it reads, so that says nothing about the template.
-  const content = changeTree(contentOf(desired), ['spec'], (spec) => withField(spec, 'claimRef', undefined));
+  const content = updateObjectAt(contentOf(desired), ['spec'], (spec) =>
+    withField(spec, 'claimRef', undefined),
+  );
   return { digest: shortHash(stringifyJson(sorted(content))), ...originOf(desired.metadata) };
 }
 
@@ -109,7 +104,11 @@ function isOlder(wanted: Revision, other: Omit<Revision, 'digest'> | undefined):
 }
 
 /** Other groups that want what the object has, and that `wanted` is not known to be newer than. */
-function rivalsOf(wanted: Revision, { applied, claims }: Claims, own: Claim | undefined): Claim[] {
+function rivalsOf(
+  wanted: Revision,
+  { applied, claims }: SharedClaims,
+  own: SharedClaim | undefined,
+): SharedClaim[] {
   if (!applied || wanted.digest === applied.digest) return [];
   const isNewTemplate = wanted.uid !== applied.uid && wanted.uid !== undefined && applied.uid !== undefined;
   // Some kinds have no generation. There, a group that changes what it sends has the newer content.
@@ -144,7 +143,7 @@ function settleMarks(
   };
 }
 
-function heldBy({ group }: Claim, { kind = 'the object', metadata }: ApiObject): Refusal {
+function heldBy({ group }: SharedClaim, { kind = 'the object', metadata }: ApiObject): Refusal {
   return new Refusal(
     409,
     `${kind} "${metadata.name ?? ''}" is shared by the groups of one host, and ${group} holds it ` +

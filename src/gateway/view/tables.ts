@@ -1,8 +1,9 @@
-import { nodeLabelOf } from '../../groups/names.js';
-import { listOf, type ApiObject, type Tree } from '../../kube/tree.js';
+import { nodeLabelOf } from '../../api/names.js';
+import type { ApiObject } from '../../kube/objects.js';
+import { asArray, type JsonObject } from '../../util/json-path.js';
 import { inPlainNames, plainNamespaceOf, ROLE_BINDINGS, VOLUMES, type View } from './view.js';
 
-export interface Row extends Tree {
+export interface Row extends JsonObject {
   object: ApiObject;
 }
 
@@ -23,9 +24,9 @@ function cellToGroup(cell: string, view: View, hostNamespace: string | undefined
 }
 
 /** A Table's row, given the group's sight of its object, with as much of that as `includeObject` asks for. */
-export function rowToGroup(row: Row, seen: ApiObject, view: View, includeObject: string | null): Tree {
+export function rowToGroup(row: Row, seen: ApiObject, view: View, includeObject: string | null): JsonObject {
   const { namespace, name } = row.object.metadata;
-  const cells = listOf(row.cells).map((cell) => {
+  const cells = asArray(row.cells).map((cell) => {
     if (cell === name) return seen.metadata.name;
     return typeof cell === 'string' ? cellToGroup(cell, view, namespace) : cell;
   });

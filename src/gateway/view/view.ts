@@ -1,4 +1,4 @@
-import { groupInName, hostNamespaceOf } from '../../groups/names.js';
+import { groupInName, hostNamespaceOf } from '../../api/names.js';
 
 /** How a resource is divided among groups. */
 export type Scope =

@@ -1,8 +1,11 @@
 import type { IncomingMessage } from 'node:http';
 import { parse as parseYaml } from 'yaml';
-import { ApiError, messageOf } from '../../kube/errors.js';
-import { parseJson, parseUntrustedJson, stringifyJson } from '../../kube/json.js';
-import { isTree, withoutKeys, type ApiObject, type Tree } from '../../kube/tree.js';
+import { ApiError } from '../../kube/errors.js';
+import type { ApiObject } from '../../kube/objects.js';
+import { parseUntrustedJson } from '../../kube/request-json.js';
+import { messageOf } from '../../util/errors.js';
+import { isJsonObject, withoutKeys, type JsonObject } from '../../util/json-path.js';
+import { parseJson, stringifyJson } from '../../util/json.js';
 import { Refusal } from '../refusals.js';
 import { decodeProtobuf, encodeProtobuf, type Message } from './protobuf.js';
 
@@ -76,7 +79,7 @@ function fromYaml(bytes: Buffer): unknown {
   }
   // As Kubernetes reads YAML: `yes` is true, while dates and times stay text.
   const isKept = (tag: unknown): boolean =>
-    isTree(tag) && tag.format !== 'TIME' && !/(timestamp|binary|set|omap|pairs)$/.test(String(tag.tag));
+    isJsonObject(tag) && tag.format !== 'TIME' && !/(timestamp|binary|set|omap|pairs)$/.test(String(tag.tag));
   const options = { version: '1.1', intAsBigInt: true, uniqueKeys: false, logLevel: 'error' } as const;
   const value: unknown = parseYaml(bytes.toString(), {
     ...options,
@@ -91,7 +94,7 @@ function decode({ type, bytes }: Payload, message: Message): Body {
     case PROTOBUF_TYPE:
       return {
         value: decodeProtobuf(bytes, message),
-        encode: (value) => ({ type, bytes: encodeProtobuf(value as Tree, message) }),
+        encode: (value) => ({ type, bytes: encodeProtobuf(value as JsonObject, message) }),
       };
     case 'application/yaml':
       return { value: fromYaml(bytes), encode: (value) => jsonPayload(value) };
@@ -121,15 +124,15 @@ export function parseBody(payload: Payload, message: Message): Body {
 
 /** Checks the little that translation relies on. The host judges the rest. */
 export function asObject(value: unknown): ApiObject {
-  const given = isTree(value) ? (value.metadata ?? {}) : undefined;
-  if (!isTree(value) || !isTree(given))
+  const given = isJsonObject(value) ? (value.metadata ?? {}) : undefined;
+  if (!isJsonObject(value) || !isJsonObject(given))
     throw new Refusal(400, 'the body, and its metadata, must be an object');
   const metadata = withoutKeys(given, (key) => given[key] === null || given[key] === '');
   for (const key of ['name', 'generateName', 'namespace', 'resourceVersion', 'uid'])
     if (typeof (metadata[key] ?? '') !== 'string') throw new Refusal(400, `metadata.${key} must be a string`);
   for (const key of ['labels', 'annotations']) {
     const marks = metadata[key] ?? {};
-    if (!isTree(marks) || Object.values(marks).some((it) => typeof it !== 'string' && it !== null))
+    if (!isJsonObject(marks) || Object.values(marks).some((it) => typeof it !== 'string' && it !== null))
       throw new Refusal(400, `metadata.${key} must be an object of strings`);
   }
   return { ...value, metadata };

@@ -1,4 +1,6 @@
 // The numbers of the protobuf fields that translation reads or writes. Kubernetes never changes one.
+import { KINDS, type PathStep } from '../../kube/kinds.js';
+import { qualifiedNameOf } from '../../kube/resources.js';
 import { CLUSTER_ROLE_BINDINGS, ROLE_BINDINGS } from '../view/view.js';
 import type { Field, Message } from './protobuf.js';
 
@@ -42,7 +44,8 @@ const POD_SPEC: Message = {
   tolerations: list(22, TOLERATION),
 };
 const TEMPLATE: Message = { spec: [2, POD_SPEC] };
-const templateAt = (id: number): Message => ({ spec: [2, { template: [id, TEMPLATE] }] });
+const workloadMessage = (path: readonly PathStep[]): Message =>
+  path.reduceRight((inner, [name, id]): Message => ({ [name]: [id, inner] }), TEMPLATE);
 
 const REFERENCE: Message = { namespace: text(2), name: text(3) };
 const ADDRESS: Message = { targetRef: [2, REFERENCE] };
@@ -64,17 +67,11 @@ const CSI: Message = {
 };
 
 const MESSAGES = new Map<string, Message>([
-  ['pods', TEMPLATE],
+  ...KINDS.flatMap(({ resource, podTemplate }): [string, Message][] =>
+    podTemplate ? [[qualifiedNameOf(resource), workloadMessage(podTemplate)]] : [],
+  ),
   ['pods/binding', { target: [2, REFERENCE] }],
   ['bindings', { target: [2, REFERENCE] }],
-  ['podtemplates', { template: [2, TEMPLATE] }],
-  ['replicationcontrollers', templateAt(3)],
-  ['deployments.apps', templateAt(3)],
-  ['replicasets.apps', templateAt(3)],
-  ['statefulsets.apps', templateAt(3)],
-  ['daemonsets.apps', templateAt(2)],
-  ['jobs.batch', templateAt(6)],
-  ['cronjobs.batch', { spec: [2, { jobTemplate: [5, templateAt(6)] }] }],
   [
     'services',
     {

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-import { stringifyJson } from '../../kube/json.js';
-import { isTree, valueAt, type Tree } from '../../kube/tree.js';
+import { isJsonObject, valueAt, type JsonObject } from '../../util/json-path.js';
+import { stringifyJson } from '../../util/json.js';
 import { Refusal } from '../refusals.js';
 import { pointerOf } from '../view/pod-specs.js';
 import { checkDepth } from './bodies.js';
@@ -18,8 +18,8 @@ export interface Operation {
 
 /** RFC 7386. */
 export function mergePatched(target: unknown, patch: unknown): unknown {
-  if (!isTree(patch)) return patch;
-  const merged = new Map(Object.entries(isTree(target) ? target : {}));
+  if (!isJsonObject(patch)) return patch;
+  const merged = new Map(Object.entries(isJsonObject(target) ? target : {}));
   for (const [key, value] of Object.entries(patch)) {
     if (value === null) merged.delete(key);
     else merged.set(key, mergePatched(merged.get(key), value));
@@ -37,7 +37,7 @@ function stepsOf(pointer: unknown): string[] {
 }
 
 export function operationsOf(patch: unknown): Operation[] {
-  if (!Array.isArray(patch) || !patch.every(isTree))
+  if (!Array.isArray(patch) || !patch.every(isJsonObject))
     throw new Refusal(400, 'a JSON Patch must be a list of operations');
   if (patch.length > MAX_OPERATIONS)
     throw new Refusal(413, `a JSON Patch is limited to ${MAX_OPERATIONS} operations`);
@@ -56,7 +56,7 @@ function failed(path: string[], why: string): Refusal {
   return new Refusal(422, `the JSON Patch does not apply: ${pointerOf(path.slice(1))} ${why}`);
 }
 
-function existing(root: Tree, path: string[]): unknown {
+function existing(root: JsonObject, path: string[]): unknown {
   const isLength = path.at(-1) === 'length' && Array.isArray(valueAt(root, path.slice(0, -1)));
   const value = isLength ? undefined : valueAt(root, path);
   if (value === undefined) throw failed(path, 'is missing');
@@ -64,13 +64,13 @@ function existing(root: Tree, path: string[]): unknown {
 }
 
 /** Adds a value at a path, or with none removes what is there. */
-function edit(root: Tree, path: string[], ...value: [unknown] | []): void {
+function edit(root: JsonObject, path: string[], ...value: [unknown] | []): void {
   const [parent, key = ''] = [existing(root, path.slice(0, -1)), path.at(-1)];
   if (Array.isArray(parent)) {
     const index = key === '-' ? parent.length : /^\d+$/.test(key) ? Number(key) : Infinity;
     if (index > parent.length) throw failed(path, 'is outside the list');
     parent.splice(index, 1 - value.length, ...value);
-  } else if (!isTree(parent)) throw failed(path, 'is not in an object or a list');
+  } else if (!isJsonObject(parent)) throw failed(path, 'is not in an object or a list');
   else if (value.length === 0) Reflect.deleteProperty(parent, key);
   else
     Object.defineProperty(parent, key, {
@@ -98,7 +98,7 @@ export function jsonPatched(target: unknown, operations: Operation[]): unknown {
     if (!['add', 'remove', 'replace', 'move', 'copy'].includes(op))
       throw new Refusal(400, `"${op}" is not a JSON Patch op`);
     // Like an API server, `replace` does not mind a key that is absent.
-    const isAdding = op === 'add' || (op === 'replace' && isTree(valueAt(root, path.slice(0, -1))));
+    const isAdding = op === 'add' || (op === 'replace' && isJsonObject(valueAt(root, path.slice(0, -1))));
     const found = isAdding ? undefined : existing(root, from);
     if (op === 'copy') {
       checkDepth(found);
@@ -114,8 +114,8 @@ export function jsonPatched(target: unknown, operations: Operation[]): unknown {
 }
 
 /** A JSON Patch that turns `current` into `wanted`. It holds the resourceVersion, so it fits no later version. */
-export function replacing(current: Tree, wanted: Tree): Tree[] {
-  return [...new Set([...Object.keys(current), ...Object.keys(wanted)])].flatMap((key): Tree[] => {
+export function replacing(current: JsonObject, wanted: JsonObject): JsonObject[] {
+  return [...new Set([...Object.keys(current), ...Object.keys(wanted)])].flatMap((key): JsonObject[] => {
     const [before, value] = [valueAt(current, [key]), valueAt(wanted, [key])];
     if (key !== 'metadata' && isDeepStrictEqual(before, value)) return [];
     return [{ op: value === undefined ? 'remove' : 'add', path: pointerOf([key]), value }];

@@ -1,7 +1,7 @@
 // Kubernetes' protobuf bodies, read only as far as translation needs. Every other field is carried along
 // as bytes and the host gets protobuf again, so this works for any kind and any version of Kubernetes.
 import protobuf from 'protobufjs/minimal.js';
-import { isTree, listOf, type Tree } from '../../kube/tree.js';
+import { asArray, isJsonObject, type JsonObject } from '../../util/json-path.js';
 
 /** A field's number, its type, and whether it repeats. A `map` has text keys and values. */
 export type Field = readonly [
@@ -49,7 +49,7 @@ function valueOf([, type, repeats]: Field, found: Occurrence[], budget: Budget):
   return one(typeof type === 'string' ? found.at(-1) : Buffer.concat(found as Buffer[]));
 }
 
-function decodeMessage(bytes: Buffer, message: Message, budget: Budget = { fields: MAX_FIELDS }): Tree {
+function decodeMessage(bytes: Buffer, message: Message, budget: Budget = { fields: MAX_FIELDS }): JsonObject {
   const reader = protobuf.Reader.create(bytes);
   const fields = Object.entries(message);
   const found = new Map<(typeof fields)[number], Occurrence[]>();
@@ -74,39 +74,39 @@ function decodeMessage(bytes: Buffer, message: Message, budget: Budget = { field
     found.set(known, occurrences);
   }
   if (reader.pos > reader.len) throw new Error('it is cut short');
-  const tree: Tree = unreadLength > 0 ? { [UNREAD]: unread.toString('base64', 0, unreadLength) } : {};
+  const tree: JsonObject = unreadLength > 0 ? { [UNREAD]: unread.toString('base64', 0, unreadLength) } : {};
   for (const [[name, field], occurrences] of found) tree[name] = valueOf(field, occurrences, budget);
   return tree;
 }
 
-function encodeMessage(tree: Tree, message: Message): Buffer {
+function encodeMessage(tree: JsonObject, message: Message): Buffer {
   const writer = protobuf.Writer.create();
   for (const [name, [id, type, repeats]] of Object.entries(message)) {
     const value = tree[name];
     if (value === undefined) continue;
     const entries =
-      type === 'map' && Object.entries(value as Tree).map(([key, text]) => ({ key, value: text }));
-    for (const one of entries || (repeats ? listOf(value) : [value])) {
+      type === 'map' && Object.entries(value as JsonObject).map(([key, text]) => ({ key, value: text }));
+    for (const one of entries || (repeats ? asArray(value) : [value])) {
       writer.uint32((id << 3) | (type === 'integer' ? VARINT : DELIMITED));
       if (type === 'integer') writer.int64(one as number | string);
       else if (type === 'text') writer.string(one as string);
       else if (type === 'bytes') writer.bytes(one as Buffer);
-      else writer.bytes(encodeMessage(one as Tree, type === 'map' ? MAP_ENTRY : type));
+      else writer.bytes(encodeMessage(one as JsonObject, type === 'map' ? MAP_ENTRY : type));
     }
   }
   return Buffer.concat([writer.finish(), Buffer.from((tree[UNREAD] as string | undefined) ?? '', 'base64')]);
 }
 
 /** Reads a body into the shape that it would have in JSON, as far as the message describes it. */
-export function decodeProtobuf(body: Buffer, message: Message): Tree {
+export function decodeProtobuf(body: Buffer, message: Message): JsonObject {
   if (!body.subarray(0, MAGIC.length).equals(MAGIC)) throw new Error('it does not start with "k8s"');
   const { type, raw } = decodeMessage(body.subarray(MAGIC.length), ENVELOPE);
   if (!Buffer.isBuffer(raw)) throw new Error('it holds no object');
-  const { apiVersion, kind } = isTree(type) ? type : ({} as Tree);
+  const { apiVersion, kind } = isJsonObject(type) ? type : ({} as JsonObject);
   return { apiVersion, kind, ...decodeMessage(raw, message) };
 }
 
-export function encodeProtobuf(tree: Tree, message: Message): Buffer {
+export function encodeProtobuf(tree: JsonObject, message: Message): Buffer {
   const envelope = {
     type: { apiVersion: tree.apiVersion, kind: tree.kind },
     raw: encodeMessage(tree, message),

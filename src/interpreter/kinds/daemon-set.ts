@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { withConditions } from '../conditions.js';
+import { mergeConditions } from '../../kube/conditions.js';
 import { groupsReady, NO_GROUPS, troublesOf } from '../groups-ready.js';
 import { setStatus } from '../patch.js';
 import { groupsOf, int64, read, type Hooks } from '../protocol.js';
@@ -57,7 +57,7 @@ export const daemonSet: Hooks = {
     return setStatus(request.object, {
       ...counters.sum(groups),
       observedGeneration: observedGenerationOf(template, groups),
-      conditions: withConditions(template.status?.conditions, [ready], now),
+      conditions: mergeConditions(template.status?.conditions, [ready], now),
     });
   },
 };

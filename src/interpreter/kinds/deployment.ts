@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { conditionOf, verdict, verdictsSchema, withConditions, type Verdict } from '../conditions.js';
+import { findCondition, mergeConditions } from '../../kube/conditions.js';
+import { verdict, verdictsSchema, type Verdict } from '../conditions.js';
 import { groupsReady, listTroubles, troublesOf, type Shortfall, type Trouble } from '../groups-ready.js';
 import { setStatus } from '../patch.js';
 import { count, groupsOf, int64, read, total, type Group, type Hooks, type Item } from '../protocol.js';
@@ -99,7 +100,7 @@ function timeoutOf({ conditions }: Report): Verdict | undefined {
 
 function isAvailable(spec: Spec, { report, item }: Group<Report>): boolean {
   if (!report?.observedGeneration) return false;
-  const own = conditionOf(report.conditions, 'Available');
+  const own = findCondition(report.conditions, 'Available');
   if (own) return own.status === 'True';
   const { replicas = 0, availableReplicas = 0, updatedReplicas = 0 } = report;
   if (availableReplicas === 0) return desiredBy(report) === 0 && item.health !== 'Unhealthy';
@@ -199,7 +200,7 @@ export const deployment: Hooks = {
       observedGeneration: mustWait
         ? template.status?.observedGeneration
         : observedGenerationOf(template, groups),
-      conditions: withConditions(template.status?.conditions, verdicts, now, 'lastUpdateTime'),
+      conditions: mergeConditions(template.status?.conditions, verdicts, now, 'lastUpdateTime'),
     });
   },
 };

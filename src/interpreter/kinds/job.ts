@@ -1,14 +1,6 @@
 import { z } from 'zod';
-import {
-  asTime,
-  conditionOf,
-  conditionsSchema,
-  isTrue,
-  verdict,
-  verdictsSchema,
-  withConditions,
-  type Verdict,
-} from '../conditions.js';
+import { findCondition, formatTime, mergeConditions } from '../../kube/conditions.js';
+import { conditionsSchema, isTrue, verdict, verdictsSchema, type Verdict } from '../conditions.js';
 import {
   groupsReady,
   listTroubles,
@@ -140,7 +132,7 @@ function suspension({ status }: Job, groups: Group<Report>[]): Verdict[] {
   const running = groups.filter(({ report }) => !isFinished(report));
   if (running.length > 0 && running.every(({ report }) => isTrue(report?.conditions, 'Suspended')))
     return [verdict('Suspended', true, 'JobSuspended', 'suspended in every group')];
-  const wasSuspended = conditionOf(status?.conditions, 'Suspended') !== undefined;
+  const wasSuspended = findCondition(status?.conditions, 'Suspended') !== undefined;
   return wasSuspended
     ? [verdict('Suspended', false, 'JobResumed', 'no longer suspended in every group')]
     : [];
@@ -155,11 +147,11 @@ function mergedTimes({ status }: Job, groups: Group<Report>[], outcome: Verdict[
   const starts = timesOf(groups, 'startTime');
   const isDue = outcome.length > 0 || (starts.length > 0 && starts.length === groups.length);
   const earliest = (): string =>
-    starts.length > 0 ? asTime(starts.reduce((a, b) => Math.min(a, b))) : now();
+    starts.length > 0 ? formatTime(starts.reduce((a, b) => Math.min(a, b))) : now();
   const startTime = status?.startTime ?? (isDue ? earliest() : undefined);
   if (!startTime || !isTrue(outcome, 'Complete')) return { startTime };
   const end = timesOf(groups, 'completionTime').reduce((a, b) => Math.max(a, b), Date.parse(startTime));
-  return { startTime, completionTime: asTime(end) };
+  return { startTime, completionTime: formatTime(end) };
 }
 
 // Reasons and messages that Karmada's own interpreter writes, and that tools may match.
@@ -243,7 +235,7 @@ export const job: Hooks = {
       succeeded: unlessZero(succeeded),
       failed: unlessZero(failedPods),
       ...mergedTimes(template, groups, outcome, now),
-      conditions: withConditions(previous.conditions, verdicts, now, 'lastProbeTime'),
+      conditions: mergeConditions(previous.conditions, verdicts, now, 'lastProbeTime'),
     });
   },
 };

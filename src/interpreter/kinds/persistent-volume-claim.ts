@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { conditionsSchema, withConditions } from '../conditions.js';
+import { mergeConditions } from '../../kube/conditions.js';
+import { conditionsSchema } from '../conditions.js';
 import { groupsReady, NO_GROUPS, trouble, troublesOf } from '../groups-ready.js';
 import { setFields, setStatus } from '../patch.js';
 import { groupsOf, read, type Hooks } from '../protocol.js';
@@ -35,7 +36,7 @@ export const persistentVolumeClaim: Hooks = {
     const isLost = troubles.some(({ reason }) => reason === 'GroupFailed');
     return setStatus(request.object, {
       phase: isLost ? 'Lost' : ready.status === 'True' ? 'Bound' : 'Pending',
-      conditions: withConditions(status?.conditions, [ready], now, 'lastProbeTime'),
+      conditions: mergeConditions(status?.conditions, [ready], now, 'lastProbeTime'),
     });
   },
 };

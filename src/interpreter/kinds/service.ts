@@ -1,6 +1,7 @@
 import _ from 'lodash';
 import { z } from 'zod';
-import { conditionsSchema, verdict, withConditions, type Verdict } from '../conditions.js';
+import { mergeConditions } from '../../kube/conditions.js';
+import { conditionsSchema, verdict, type Verdict } from '../conditions.js';
 import { groupsReady, NO_GROUPS, trouble, troublesOf } from '../groups-ready.js';
 import { setFields, setStatus, type Patch } from '../patch.js';
 import { count, groupsOf, read, type Group, type Hooks } from '../protocol.js';
@@ -176,7 +177,7 @@ export const service: Hooks = {
     const { ingress: before, ...loadBalancer } = status?.loadBalancer ?? {};
     return setStatus(request.object, {
       loadBalancer: ingress.length > 0 ? { ...loadBalancer, ingress } : loadBalancer,
-      conditions: withConditions(status?.conditions, verdicts, now),
+      conditions: mergeConditions(status?.conditions, verdicts, now),
     });
   },
 };

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { z } from 'zod';
-import { stringifyJson } from '../../kube/json.js';
-import { withConditions } from '../conditions.js';
+import { mergeConditions } from '../../kube/conditions.js';
+import { stringifyJson } from '../../util/json.js';
 import { groupsReady, troublesOf } from '../groups-ready.js';
 import { setStatus } from '../patch.js';
 import { count, fields, groupsOf, int64, read, total, type Group, type Hooks } from '../protocol.js';
@@ -136,7 +136,7 @@ export const statefulSet: Hooks = {
       ...counters.sum(groups),
       ...revisionsOf(template, isFinished),
       observedGeneration: sumsMislead ? status?.observedGeneration : observedGenerationOf(template, groups),
-      conditions: withConditions(status?.conditions, [groupsReady(groups.length, troubles, shortfall)], now),
+      conditions: mergeConditions(status?.conditions, [groupsReady(groups.length, troubles, shortfall)], now),
     });
   },
 };

@@ -1,0 +1,82 @@
+// What a namespace's LimitRanges add to a pod, and when they refuse it.
+import { parseQuantities, peakOverContainers } from '../../kube/pod-requests.js';
+import { parseAmount } from '../../kube/quantity.js';
+import type { Container, PodSpec } from '../../kube/types.js';
+import { amountsOf, parseAmounts, type Amounts } from '../index/amounts.js';
+import type { LimitRangeItem } from '../index/policies.js';
+
+type ResourceList = Record<string, string>;
+export type Side = 'requests' | 'limits';
+
+/** Of several LimitRanges, any may be applied first. The largest default promises the least. */
+function largest(lists: ResourceList[]): ResourceList {
+  const entries = lists.flatMap((list) => Object.entries(list));
+  return Object.fromEntries(entries.sort((a, b) => parseAmount(...a) - parseAmount(...b)));
+}
+
+export function withDefaults(spec: PodSpec, items: LimitRangeItem[]): PodSpec {
+  const forContainers = items.filter((it) => it.type === 'Container');
+  // An API server has filled these in already, but a file may not have.
+  const limits = largest(forContainers.map((it) => ({ ...it.max, ...it.default })));
+  const requests = largest(
+    forContainers.map((it) => ({ ...it.min, ...it.max, ...it.default, ...it.defaultRequest })),
+  );
+  const fill = ({ resources: own, ...container }: Container): Container => ({
+    ...container,
+    resources: {
+      limits: { ...limits, ...own?.limits },
+      requests: { ...requests, ...own?.limits, ...own?.requests },
+    },
+  });
+  return { ...spec, containers: spec.containers.map(fill), initContainers: spec.initContainers?.map(fill) };
+}
+
+export function containersOf(spec: PodSpec): Container[] {
+  return [...(spec.initContainers ?? []), ...spec.containers];
+}
+
+/** A pod's requests or limits as written, with its own in place of its containers'. Without overhead. */
+export function totalOf(spec: PodSpec, side: Side): Amounts {
+  const total = amountsOf(peakOverContainers(spec, ({ resources }) => parseQuantities(resources?.[side])));
+  return new Map([...total, ...parseAmounts(spec.resources?.[side])]);
+}
+
+function breachOf(item: LimitRangeItem, requests: Amounts, limits: Amounts): string | undefined {
+  for (const [name, least] of parseAmounts(item.min))
+    if (Math.min(requests.get(name) ?? -1, limits.get(name) ?? Infinity) < least) return `too little ${name}`;
+  for (const [name, most] of parseAmounts(item.max))
+    if (Math.max(limits.get(name) ?? Infinity, requests.get(name) ?? 0) > most) return `too much ${name}`;
+  for (const [name, ratio] of Object.entries(item.maxLimitRequestRatio ?? {})) {
+    const [request = 0, limit = 0] = [requests.get(name), limits.get(name)];
+    if (request === 0 || limit === 0 || limit * 1000 > request * parseAmount('cpu', ratio))
+      return `${name} limit too far above the request`;
+  }
+  return undefined;
+}
+
+/** Why a pod that has its defaults would be refused. */
+export function refusalByLimits(spec: PodSpec, items: LimitRangeItem[]): string | undefined {
+  const containers = containersOf(spec).map(({ resources }): [Amounts, Amounts] => [
+    parseAmounts(resources?.requests),
+    parseAmounts(resources?.limits),
+  ]);
+  const podLimits = parseAmounts(spec.resources?.limits);
+  for (const [requests, limits] of containers) {
+    for (const [name, limit] of limits) {
+      if ((requests.get(name) ?? 0) > limit || limit > (podLimits.get(name) ?? Infinity))
+        return `the LimitRange's default ${name} limit makes the pod invalid`;
+    }
+  }
+  const ofContainers = totalOf({ ...spec, resources: undefined }, 'requests');
+  for (const [name, request] of parseAmounts(spec.resources?.requests)) {
+    if ((ofContainers.get(name) ?? 0) > request)
+      return `the LimitRange's default ${name} request makes the pod invalid`;
+  }
+  const pod: [Amounts, Amounts] = [totalOf(spec, 'requests'), totalOf(spec, 'limits')];
+  for (const item of items) {
+    const subjects = item.type === 'Pod' ? [pod] : item.type === 'Container' ? containers : [];
+    const breach = subjects.map((it) => breachOf(item, ...it)).find(Boolean);
+    if (breach) return `a LimitRange refuses the ${item.type.toLowerCase()}: ${breach}`;
+  }
+  return undefined;
+}

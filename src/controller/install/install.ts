@@ -1,0 +1,131 @@
+import { readdir, readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { parseAllDocuments } from 'yaml';
+import { GROUP_LABEL, HOST_LABEL } from '../../api/labels.js';
+import { shortHash } from '../../api/names.js';
+import type { Client } from '../../kube/client.js';
+import {
+  CLUSTER_ROLE_BINDINGS,
+  CLUSTER_ROLES,
+  NAMESPACES,
+  resource,
+  ROLE_BINDINGS,
+  ROLES,
+  type Resource,
+} from '../../kube/resources.js';
+import { labelOf } from '../../kube/selectors.js';
+import type { Cluster, KubeObject } from '../../kube/types.js';
+import { packagePath } from '../../util/package.js';
+
+export interface HookConfiguration extends KubeObject {
+  webhooks: {
+    name: string;
+    clientConfig: { url?: string; caBundle?: string };
+    rules?: Record<'operations' | 'apiGroups' | 'apiVersions' | 'kinds', string[]>[];
+  }[];
+}
+
+export const CRDS = resource(
+  'apiextensions.k8s.io/v1',
+  'CustomResourceDefinition',
+  'customresourcedefinitions',
+);
+export const HOOK_CONFIGURATIONS = resource<HookConfiguration>(
+  'config.karmada.io/v1alpha1',
+  'ResourceInterpreterWebhookConfiguration',
+  'resourceinterpreterwebhookconfigurations',
+);
+
+const AGENT_OPERATIONS = ['Retain', 'InterpretStatus', 'InterpretHealth'];
+
+/**
+ * The Pull members whose agents could not call a hook on this host name, and so could neither update
+ * a workload nor report on it. A host of groups runs its own installation, which answers to the name.
+ */
+export function membersOutOfReach(hookHost: string, clusters: Iterable<Cluster>): string[] {
+  if (!/\.svc(\.|$)/.test(hookHost)) return [];
+  const all = [...clusters];
+  const hosts = new Set(all.map(({ metadata }) => labelOf(metadata.labels, HOST_LABEL)));
+  return all
+    .filter(({ metadata, spec }) => spec.syncMode === 'Pull' && !labelOf(metadata.labels, GROUP_LABEL))
+    .map(({ metadata }) => metadata.name)
+    .filter((name) => !hosts.has(name));
+}
+
+export function isOurHookConfiguration({ webhooks }: HookConfiguration): boolean {
+  return webhooks.some(({ name }) => name.endsWith('.edgegroups.dev'));
+}
+
+/** The name of an installation's Lease and hook configuration. Shards differ, so that each has its own leader. */
+export function installationName({ hosts, localHost }: { hosts?: string; localHost?: string }): string {
+  if (localHost !== undefined) return `edgegroups-in-${localHost}`;
+  return hosts ? `edgegroups-${shortHash(hosts)}` : 'edgegroups';
+}
+
+/** The objects of one kind in webhook-config/. */
+export async function shipped<T extends KubeObject>(kind: string): Promise<T[]> {
+  const dir = packagePath('webhook-config');
+  const files = (await readdir(dir)).filter((name) => name.endsWith('.yaml'));
+  const texts = await Promise.all(files.map((name) => readFile(join(dir, name), 'utf8')));
+  const objects = texts.flatMap((text) => parseAllDocuments(text).map((document) => document.toJS() as T));
+  return objects.filter((object) => object.kind === kind);
+}
+
+export const SERVICE_ACCOUNTS = resource('v1', 'ServiceAccount', 'serviceaccounts');
+const ACCESS_RESOURCES: Resource[] = [
+  NAMESPACES,
+  SERVICE_ACCOUNTS,
+  CLUSTER_ROLES,
+  CLUSTER_ROLE_BINDINGS,
+  ROLES,
+  ROLE_BINDINGS,
+];
+
+/** Applies the account `edgegroups` and what it may do, for Karmada's namespace of this name. */
+export async function applyAccess(karmada: Client, namespace: string): Promise<void> {
+  const moved = <T extends { namespace?: string }>(it: T): T =>
+    it.namespace === 'karmada-system' ? { ...it, namespace } : it;
+  for (const of of ACCESS_RESOURCES) {
+    for (const object of await shipped<KubeObject & { subjects?: { namespace?: string }[] }>(of.kind)) {
+      const placed = { ...object, metadata: moved(object.metadata), subjects: object.subjects?.map(moved) };
+      await karmada.apply(of, placed);
+    }
+  }
+}
+
+export async function applyCrds(karmada: Client): Promise<void> {
+  for (const crd of await shipped(CRDS.kind)) await karmada.apply(CRDS, crd);
+}
+
+export interface Registration {
+  name: string;
+  url: string;
+  ca: string;
+  /** Leave to Karmada's built-ins the operations that a Pull member's agent performs. */
+  controlPlaneOnly: boolean;
+}
+
+export async function registerHooks(
+  karmada: Client,
+  { name, url, ca, controlPlaneOnly }: Registration,
+): Promise<void> {
+  const clientConfig = { url, caBundle: Buffer.from(ca).toString('base64') };
+  const isWanted = (operation: string): boolean => !controlPlaneOnly || !AGENT_OPERATIONS.includes(operation);
+  for (const { metadata, webhooks } of await shipped<HookConfiguration>(HOOK_CONFIGURATIONS.kind)) {
+    await karmada.apply(HOOK_CONFIGURATIONS, {
+      metadata: { ...metadata, name },
+      webhooks: webhooks.map(({ rules = [], ...webhook }) => ({
+        ...webhook,
+        clientConfig,
+        rules: rules
+          .map((rule) => ({ ...rule, operations: rule.operations.filter(isWanted) }))
+          .filter(({ operations }) => operations.length > 0),
+      })),
+    });
+  }
+  // A changed --hosts changes the name, and would leave the old registration behind for ever.
+  for (const other of await karmada.list(HOOK_CONFIGURATIONS)) {
+    const isOurs = isOurHookConfiguration(other) && other.webhooks.every((it) => it.clientConfig.url === url);
+    if (isOurs && other.metadata.name !== name) await karmada.remove(HOOK_CONFIGURATIONS, other.metadata);
+  }
+}

@@ -1,0 +1,45 @@
+// What a group does to a pod spec. The gateway sends the result to the host, and the estimator places it.
+import { nodeLabelOf } from '../api/names.js';
+import type { Toleration } from '../kube/types.js';
+import { NAME_LABEL } from '../kube/well-known.js';
+import { asArray, EACH, parsePath, updateObjectAt, updateStringAt } from '../util/json-path.js';
+
+/** From a pod spec to each of its pod affinity terms. */
+export const AFFINITY_TERMS = ['podAffinity', 'podAntiAffinity'].flatMap((side) => [
+  parsePath(`affinity.${side}.requiredDuringSchedulingIgnoredDuringExecution.*`),
+  parsePath(`affinity.${side}.preferredDuringSchedulingIgnoredDuringExecution.*.podAffinityTerm`),
+]);
+
+/** Appends a group's tolerations and, if its name is given, selects its nodes. */
+export function pinPodSpec<T extends { nodeSelector?: unknown; tolerations?: unknown }>(
+  spec: T,
+  group: string | undefined,
+  tolerations: readonly Toleration[] = [],
+): T {
+  if (group === undefined && tolerations.length === 0) return spec;
+  return {
+    ...spec,
+    ...(group !== undefined && {
+      nodeSelector: { ...(spec.nodeSelector as object), [nodeLabelOf(group)]: 'true' },
+    }),
+    ...(tolerations.length > 0 && { tolerations: [...asArray(spec.tolerations), ...tolerations] }),
+  };
+}
+
+export function withAffinityNamespacesRenamed<T>(spec: T, rename: (namespace: string) => string): T {
+  return AFFINITY_TERMS.reduce(
+    (result, path) => updateObjectAt(result, path, (term) => withNamespacesRenamed(term, rename)),
+    spec,
+  );
+}
+
+/** Renames the namespaces that a pod affinity term or a NetworkPolicy's peer names. */
+export function withNamespacesRenamed<T>(term: T, rename: (namespace: string) => string): T {
+  // The pods that a selector means by kube-system, such as DNS, are the host's.
+  const renameSelected = (name: string): string => (name === 'kube-system' ? name : rename(name));
+  const listed = updateStringAt(term, ['namespaces', EACH], rename);
+  const matched = updateStringAt(listed, ['namespaceSelector', 'matchLabels', NAME_LABEL], renameSelected);
+  return updateObjectAt(matched, ['namespaceSelector', 'matchExpressions', EACH], (expression) =>
+    expression.key === NAME_LABEL ? updateStringAt(expression, ['values', EACH], renameSelected) : expression,
+  );
+}
