@@ -9,7 +9,7 @@ import { parseAllDocuments } from 'yaml';
 import { EstimatorClient } from '../estimator/client.js';
 import { Client } from '../kube/client.js';
 import type { KubeObject, Stored } from '../kube/types.js';
-import { serve, type Serving } from '../server/serve.js';
+import { Manager, type CallPorts } from '../server/manager.js';
 import { packagePath } from '../util/package.js';
 import { callHook } from './hook-client.js';
 import { table } from './output.js';
@@ -22,7 +22,7 @@ const SNAPSHOT = 'examples/demo/fleet.yaml';
 const LOOPBACK = '127.0.0.1';
 const STILL_STARTING = 'shanghai';
 
-async function startServers(ca: Authority): Promise<Serving> {
+async function startServers(ca: Authority): Promise<CallPorts & { manager: Manager }> {
   const certDir = await mkdtemp(join(tmpdir(), 'edgegroups-demo-'));
   try {
     await writeCertDir(certDir, ca.cert, await ca.issue('CN=edgegroups'));
@@ -36,7 +36,8 @@ async function startServers(ca: Authority): Promise<Serving> {
       snapshot: packagePath(SNAPSHOT),
       rule: [],
     };
-    return await serve(options, pino({ level: 'error' }));
+    const manager = new Manager(options, pino({ level: 'error' }));
+    return { manager, ...(await manager.start()) };
   } finally {
     await rm(certDir, { recursive: true });
   }
@@ -155,6 +156,6 @@ export async function demo(): Promise<void> {
   } finally {
     hooks.close();
     estimator.close();
-    await serving.stop();
+    await serving.manager.stop();
   }
 }

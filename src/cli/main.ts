@@ -3,6 +3,7 @@
 import { readFileSync } from 'node:fs';
 import { Command } from 'commander';
 import type { ServeOptions } from '../server/options.js';
+import { setV8Flags } from '../server/v8-flags.js';
 import { messageOf } from '../util/errors.js';
 import { packagePath } from '../util/package.js';
 import type { CredentialsOptions } from './credentials.js';
@@ -45,7 +46,10 @@ command(
     'edgegroups serve --snapshot fleet.yaml --cert-dir pki --bind-address 127.0.0.1',
   ],
   withServeOptions,
-).action(async (options: ServeOptions) => (await import('../server/serve.js')).serveUntilSignal(options));
+).action(async (options: ServeOptions) => {
+  setV8Flags();
+  await (await import('../server/serve.js')).serve(options);
+});
 
 command('demo', 'serve a bundled snapshot on loopback, call it as Karmada would, and print the answers', [
   'edgegroups demo',

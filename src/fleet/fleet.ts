@@ -18,13 +18,13 @@ export interface Host {
   signal: AbortSignal;
 }
 
-/** What every part shares: Karmada's API server, the groups in it, and their hosts. */
+/** What every component shares: Karmada's API server, the groups in it, and their hosts. */
 export interface Fleet {
   karmada: Client;
   karmadaSource: Source;
   /** All groups, those of other installations too, as their sets will leave them. */
   groups: Store<NodeGroup>;
-  /** The same as Karmada stores them. Only a set has a use for these. */
+  /** The same as Karmada stores them. Only the set reconciler needs these. */
   storedGroups: Informer<NodeGroup, NodeGroup>;
   sets: Informer<NodeGroupSet, NodeGroupSet>;
   /** All Clusters, with only `conditions` in their status. */
@@ -35,7 +35,7 @@ export interface Fleet {
   isSelected(host: string): boolean;
   /**
    * Runs `start` for each host that is served, now or later, and returns a look-up of the results by
-   * host name. What the parts subscribe to in `start` shares the host's watches.
+   * host name. Subscriptions made in `start` share the host's watches.
    */
   perHost<T>(start: (host: Host) => T, signal?: AbortSignal): (host: string) => T | undefined;
 }

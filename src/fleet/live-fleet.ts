@@ -25,8 +25,8 @@ export interface FleetOptions {
   estimateAllClusters?: boolean | undefined;
   localHost?: string | undefined;
   localKubeconfig?: string | undefined;
-  /** Told of each answer from a host. */
-  onHostAnswer?: (method: string, code: number) => void;
+  /** Called for each response from a host. */
+  onHostResponse?: (method: string, code: number) => void;
 }
 
 export interface ServedHost extends Host {
@@ -57,7 +57,7 @@ export class LiveFleet implements Fleet {
   readonly sets: Informer<NodeGroupSet, NodeGroupSet>;
   readonly clusters: Informer<Cluster, Cluster>;
   readonly #hostSelector: Requirement[];
-  readonly #links = new Map<string, { credentials: Credentials; stop: AbortController }>();
+  readonly #connections = new Map<string, { credentials: Credentials; stop: AbortController }>();
   /** By host: the groups and sets that name it. */
   readonly #users = new SetMap();
   readonly #served = new Map<string, ServedHost>();
@@ -86,13 +86,13 @@ export class LiveFleet implements Fleet {
       }),
       signal,
     });
-    this.groups.onChange((previous, current, name) => this.#count(`group ${name}`, previous, current));
-    this.sets.onChange((previous, current, name) => this.#count(`set ${name}`, previous, current));
-    this.clusters.onChange((_previous, _current, name) => this.#reconsider(name));
-    signal.addEventListener('abort', () => this.#links.forEach(({ stop }) => stop.abort()));
+    this.groups.onChange((previous, current, name) => this.#trackUser(`group ${name}`, previous, current));
+    this.sets.onChange((previous, current, name) => this.#trackUser(`set ${name}`, previous, current));
+    this.clusters.onChange((_previous, _current, name) => this.#syncConnection(name));
+    signal.addEventListener('abort', () => this.#connections.forEach(({ stop }) => stop.abort()));
   }
 
-  /** Call it once every part has called `perHost`, so that all of them share each host's watches. */
+  /** Call it once every component has called `perHost`, so that all of them share each host's watches. */
   start(): void {
     this.karmadaSource.start();
   }
@@ -122,12 +122,12 @@ export class LiveFleet implements Fleet {
     };
   }
 
-  #count(user: string, previous?: NodeGroup | NodeGroupSet, current?: NodeGroup | NodeGroupSet): void {
-    // A relist can show an object that was deleted and made again, for another host, as one change.
+  #trackUser(user: string, previous?: NodeGroup | NodeGroupSet, current?: NodeGroup | NodeGroupSet): void {
+    // A relist can show an object that was deleted and recreated, for another host, as one change.
     if (previous?.spec.cluster === current?.spec.cluster) return;
     if (previous) this.#users.delete(previous.spec.cluster, user);
     if (current) this.#users.add(current.spec.cluster, user);
-    for (const it of [previous, current]) if (it) this.#reconsider(it.spec.cluster);
+    for (const it of [previous, current]) if (it) this.#syncConnection(it.spec.cluster);
   }
 
   /** Undefined for a host that need not or cannot be served. */
@@ -139,13 +139,13 @@ export class LiveFleet implements Fleet {
     return this.options.localHost === undefined ? cluster?.spec.secretRef : 'local';
   }
 
-  #reconsider(name: string): void {
+  #syncConnection(name: string): void {
     const credentials = this.#credentialsFor(name);
-    const link = this.#links.get(name);
-    if (isDeepStrictEqual(link?.credentials, credentials)) return;
-    this.#links.delete(name);
+    const connection = this.#connections.get(name);
+    if (isDeepStrictEqual(connection?.credentials, credentials)) return;
+    this.#connections.delete(name);
     this.#served.delete(name);
-    link?.stop.abort();
+    connection?.stop.abort();
     if (credentials) this.#connect(name, credentials);
   }
 
@@ -162,7 +162,7 @@ export class LiveFleet implements Fleet {
       transform: withoutManagedFields,
       signal,
     });
-    // The last one seen: a foreground deletion of the host takes its Secret before its groups have retired.
+    // The last one seen: a foreground deletion of the host takes its Secret before its groups are finalized.
     let secret: Secret | undefined;
     secrets.onChange((_previous, current) => (secret = current ?? secret));
     let last: { cluster: Cluster; secret: Secret; endpoint: Endpoint } | undefined;
@@ -180,10 +180,10 @@ export class LiveFleet implements Fleet {
     const stop = new AbortController();
     const { signal } = stop;
     setMaxListeners(0, signal);
-    this.#links.set(name, { credentials, stop });
+    this.#connections.set(name, { credentials, stop });
     const endpoint =
       credentials === 'local' ? this.#localEndpoint() : this.#joinedEndpoint(name, credentials, signal);
-    const client = new Client(endpoint, this.options.onHostAnswer);
+    const client = new Client(endpoint, this.options.onHostResponse);
     signal.addEventListener('abort', () => client.close());
     const log = this.options.log.child({ host: name });
     const health = new HealthProbe(endpoint, signal).on('change', () => {

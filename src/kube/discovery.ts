@@ -29,7 +29,7 @@ export async function resourceOfKind(
 
 /**
  * Every namespaced or every cluster-scoped collection that stores objects, in its preferred version. An extension API
- * that is down is passed over, or one broken metrics server would fail every caller.
+ * that is down is skipped, or one broken metrics server would fail every caller.
  */
 export async function storedResources(
   client: Client,

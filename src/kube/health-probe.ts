@@ -25,7 +25,7 @@ export class HealthProbe extends EventEmitter<{ change: [] }> {
   }
 
   async #run(signal: AbortSignal): Promise<void> {
-    // Probes overlap, so one that hangs does not delay the news of the server's return.
+    // Probes overlap, so one that hangs does not delay noticing that the server is back.
     while (await sleep(INTERVAL_MS, signal)) void this.#probe(signal);
     this.#client.close();
   }

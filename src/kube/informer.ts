@@ -4,12 +4,12 @@ import type { Source, SubscribeOptions, Subscription } from './source.js';
 import { Store } from './store.js';
 import type { KubeObject } from './types.js';
 
-export interface InformerOptions<T, Kept> extends SubscribeOptions {
-  /** The part of an object to remember, or undefined to treat it as absent. */
-  transform: (object: T) => Kept | undefined;
+export interface InformerOptions<T, Cached> extends SubscribeOptions {
+  /** The part of an object to cache, or undefined to treat it as absent. */
+  transform: (object: T) => Cached | undefined;
 }
 
-/** The usual `keep` for objects that are wanted whole. */
+/** The usual `transform` for objects that are wanted whole. */
 export function withoutManagedFields<T extends KubeObject>(object: T): T {
   const { managedFields, ...metadata } = object.metadata;
   return { ...object, metadata };
@@ -18,28 +18,28 @@ export function withoutManagedFields<T extends KubeObject>(object: T): T {
 const CHECKS_PER_TURN = 5000;
 
 /** The current state of a collection, cut down to the fields that its user needs. */
-export class Informer<Kept, T extends KubeObject = KubeObject> extends Store<Kept> {
+export class Informer<Cached, T extends KubeObject = KubeObject> extends Store<Cached> {
   readonly #subscription: Subscription;
-  /** The keys heard of since a new list began, until those that it lacks have been dropped. */
-  #told: Set<string> | undefined;
+  /** The keys seen since a relist began. Set until the objects that it lacks have been dropped. */
+  #seenKeys: Set<string> | undefined;
 
-  constructor(source: Source, of: Resource<T>, { transform: keep, ...options }: InformerOptions<T, Kept>) {
+  constructor(source: Source, of: Resource<T>, { transform, ...options }: InformerOptions<T, Cached>) {
     super();
-    const tell = (object: T, isDeleted = false): void => {
+    const store = (object: T, isDeleted = false): void => {
       const key = keyOf(object.metadata);
-      this.#told?.add(key);
-      this.set(key, isDeleted ? undefined : keep(object));
+      this.#seenKeys?.add(key);
+      this.set(key, isDeleted ? undefined : transform(object));
     };
     this.#subscription = source.subscribe(
       of,
       {
-        listStarted: () => (this.#told = this.size > 0 ? new Set() : undefined),
-        listed: (object) => tell(object),
+        listStarted: () => (this.#seenKeys = this.size > 0 ? new Set() : undefined),
+        listed: (object) => store(object),
         listEnded: () => {
-          void this.#forgetUntold();
+          void this.#dropUnseen();
           this.markSynced();
         },
-        changed: (type, object) => tell(object, type === 'DELETED'),
+        changed: (type, object) => store(object, type === 'DELETED'),
       },
       options,
     );
@@ -49,21 +49,21 @@ export class Informer<Kept, T extends KubeObject = KubeObject> extends Store<Kep
     return this.#subscription.ageMs();
   }
 
-  /** Settles once every change up to this call is in. */
+  /** Resolves once the cache holds every change made before this call. */
   catchUp(): Promise<void> {
     return this.#subscription.catchUp();
   }
 
-  /** Drops what a new list lacks, over as many turns as it takes. */
-  async #forgetUntold(): Promise<void> {
-    const told = this.#told;
-    if (!told) return;
+  /** Drops the objects that a relist lacks, yielding to the event loop as it goes. */
+  async #dropUnseen(): Promise<void> {
+    const seenKeys = this.#seenKeys;
+    if (!seenKeys) return;
     let checked = 0;
     for (const key of this.keys()) {
-      if (!told.has(key)) this.set(key, undefined);
+      if (!seenKeys.has(key)) this.set(key, undefined);
       if (++checked % CHECKS_PER_TURN === 0) await setImmediate();
-      if (this.#told !== told) return;
+      if (this.#seenKeys !== seenKeys) return;
     }
-    this.#told = undefined;
+    this.#seenKeys = undefined;
   }
 }

@@ -57,7 +57,7 @@ export async function kubeconfigEndpoint(choice: KubeconfigChoice): Promise<Endp
   return async () => {
     if (performance.now() - readAt > REREAD_MS) {
       readAt = performance.now();
-      // A file caught in mid-write must not cost the credentials that still work.
+      // If the file is half written, keep the credentials that still work.
       endpoint = await readEndpoint(choice).catch(() => endpoint);
     }
     return endpoint;

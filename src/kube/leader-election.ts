@@ -13,7 +13,7 @@ export const LEASES = resource<Lease>('coordination.k8s.io/v1', 'Lease', 'leases
 /** The holder of a Lease whose installation is being removed. */
 export const UNINSTALLED_HOLDER = 'uninstalled';
 
-/** A leader learns of that at its next renewal, which comes every two seconds. */
+/** How long a leader may take to see that holder. It renews every two seconds. */
 export const STEP_DOWN_MS = 5000;
 
 /** Now, with the six digits after the second that a Lease demands. */
@@ -29,7 +29,7 @@ export interface ElectionOptions {
   leaseSeconds?: number;
 }
 
-/** Takes turns with other replicas at holding a Lease. */
+/** Leader election on a Lease, as client-go does it. */
 export class LeaderElection {
   readonly #leaseMs: number;
   /** When another replica last renewed the Lease before this one took it, as Date.now(). */
@@ -41,54 +41,54 @@ export class LeaderElection {
 
   constructor(
     private readonly client: Client,
-    private readonly candidacy: ElectionOptions,
+    private readonly options: ElectionOptions,
     private readonly log: Logger,
   ) {
-    this.#leaseMs = (candidacy.leaseSeconds ?? 15) * 1000;
+    this.#leaseMs = (options.leaseSeconds ?? 15) * 1000;
   }
 
-  /** Runs `lead` once for each term as leader, until `stop`. `lead` must return once its signal aborts. */
-  async run(lead: (term: AbortSignal) => Promise<void>, stop: AbortSignal): Promise<void> {
+  /** Runs `lead` each time this replica is elected, until `stop`. `lead` must return once its signal aborts. */
+  async run(lead: (leading: AbortSignal) => Promise<void>, stop: AbortSignal): Promise<void> {
     while (!stop.aborted) {
-      if ((await this.#claim()) === 'ours') await this.#serveTerm(lead, stop);
+      if ((await this.#tryAcquireOrRenew()) === 'ours') await this.#leadUntilLost(lead, stop);
       await sleep(this.#leaseMs / 8, stop);
     }
   }
 
-  async #serveTerm(lead: (term: AbortSignal) => Promise<void>, stop: AbortSignal): Promise<void> {
+  async #leadUntilLost(lead: (leading: AbortSignal) => Promise<void>, stop: AbortSignal): Promise<void> {
     this.log.info('became the leader');
-    const term = new AbortController();
-    const end = (): void => term.abort();
+    const leading = new AbortController();
+    const end = (): void => leading.abort();
     const deadline = setTimeout(end, (this.#leaseMs * 2) / 3);
     stop.addEventListener('abort', end);
     if (stop.aborted) end();
-    const leading = lead(term.signal)
+    const done = lead(leading.signal)
       .catch((error: unknown) => this.log.error({ error: messageOf(error) }, 'the controller failed'))
       .finally(end);
-    while (!term.signal.aborted) {
-      const outcome = await this.#claim();
+    while (!leading.signal.aborted) {
+      const outcome = await this.#tryAcquireOrRenew();
       if (outcome === 'ours') deadline.refresh();
       else if (outcome === 'theirs') end();
-      await sleep(this.#leaseMs / 8, term.signal);
+      await sleep(this.#leaseMs / 8, leading.signal);
     }
     clearTimeout(deadline);
     stop.removeEventListener('abort', end);
-    await leading;
+    await done;
     await this.#release();
     this.log.info('no longer the leader');
   }
 
-  async #claim(): Promise<'ours' | 'theirs' | 'unknown'> {
-    const { namespace, name } = this.candidacy;
+  async #tryAcquireOrRenew(): Promise<'ours' | 'theirs' | 'unknown'> {
+    const { namespace, name } = this.options;
     this.#held = undefined;
     try {
       const lease = await this.client.find(LEASES, { namespace, name });
       if (lease && !this.#isFree(lease)) return 'theirs';
-      if (lease?.spec?.renewTime && lease.spec.holderIdentity !== this.candidacy.identity)
+      if (lease?.spec?.renewTime && lease.spec.holderIdentity !== this.options.identity)
         this.lastRenewedByOther = Date.parse(lease.spec.renewTime);
       this.#held = lease
-        ? await this.client.update(LEASES, this.#claimed(lease))
-        : await this.client.create(LEASES, this.#claimed({ metadata: { namespace, name } }));
+        ? await this.client.update(LEASES, this.#renewed(lease))
+        : await this.client.create(LEASES, this.#renewed({ metadata: { namespace, name } }));
       this.#sawActiveLease = true;
       return 'ours';
     } catch (error) {
@@ -98,17 +98,17 @@ export class LeaderElection {
   }
 
   #isFree({ metadata: { resourceVersion = '' }, spec }: Lease): boolean {
-    // The replicas that `uninstall` retired stay retired. A process started since is a new installation.
+    // The replicas that `uninstall` stopped do not lead again. A process started since is a new installation.
     if (spec?.holderIdentity === UNINSTALLED_HOLDER) return !this.#sawActiveLease;
     this.#sawActiveLease = true;
-    if (!spec?.holderIdentity || spec.holderIdentity === this.candidacy.identity) return true;
+    if (!spec?.holderIdentity || spec.holderIdentity === this.options.identity) return true;
     if (resourceVersion !== this.#seen.resourceVersion)
       this.#seen = { resourceVersion, at: performance.now() };
     return performance.now() - this.#seen.at > (spec.leaseDurationSeconds ?? 0) * 1000;
   }
 
-  #claimed(lease: Lease): Lease {
-    const { identity } = this.candidacy;
+  #renewed(lease: Lease): Lease {
+    const { identity } = this.options;
     const now = microTime();
     const takeover = lease.spec?.holderIdentity !== identity && {
       acquireTime: now,
@@ -118,7 +118,7 @@ export class LeaderElection {
     return { ...lease, spec: { ...lease.spec, ...takeover, ...renewal } };
   }
 
-  /** Spares the next leader the wait. If it fails, the lease simply expires. */
+  /** Lets the next leader take over at once. If it fails, the lease simply expires. */
   async #release(): Promise<void> {
     const lease = this.#held;
     this.#held = undefined;

@@ -16,14 +16,14 @@ export interface ListWatchOptions extends ListScope {
 }
 
 // A watch that ends sooner than this counts as a failure, or a proxy that closes at once would be hammered.
-const SHORTEST_GOOD_WATCH_MS = 1000;
+const MIN_WATCH_MS = 1000;
 
 const CATCH_UP_SECONDS = 1;
 
-// A watch that is catching up would otherwise keep the event loop for megabytes on end.
+// A watch that is catching up would otherwise block the event loop for megabytes of events.
 const EVENTS_PER_TURN = 100;
 
-function needsNewList(error: unknown): boolean {
+function needsRelist(error: unknown): boolean {
   // A version from the future means that the server's storage was restored.
   const fromTheFuture =
     error instanceof ApiError &&
@@ -31,7 +31,7 @@ function needsNewList(error: unknown): boolean {
   return fromTheFuture === true || hasCode(error, 410);
 }
 
-/** A watch's whole lines, as many at a time as have come. A last one that was cut is left out. */
+/** A watch's complete lines, in batches as they arrive. A truncated last line is dropped. */
 export async function* linesOf(stream: Readable): AsyncGenerator<string[]> {
   let unfinished = '';
   for await (const chunk of stream.setEncoding('utf8') as AsyncIterable<string>) {
@@ -42,12 +42,12 @@ export async function* linesOf(stream: Readable): AsyncGenerator<string[]> {
   }
 }
 
-/** Keeps one sink up to date with one collection, through any failure, until it is stopped. */
+/** Like client-go's Reflector: keeps one handler up to date with one collection, through any failure, until it is stopped. */
 export class ListWatch<T extends KubeObject> implements Subscription {
-  /** True until the first list has ended, well or not. */
+  /** True until the first list has succeeded or failed. */
   isLoading = true;
   #resourceVersion: string | undefined;
-  #heardAt = -Infinity;
+  #upToDateAt = -Infinity;
   #hasFailed = false;
   #interruption: AbortController | undefined;
   readonly #catchingUp = new Set<() => void>();
@@ -55,12 +55,12 @@ export class ListWatch<T extends KubeObject> implements Subscription {
   constructor(
     private readonly client: Client,
     private readonly of: Resource<T>,
-    private readonly sink: WatchHandler<T>,
+    private readonly handler: WatchHandler<T>,
     private readonly options: ListWatchOptions = {},
   ) {}
 
   ageMs(): number {
-    return performance.now() - this.#heardAt;
+    return performance.now() - this.#upToDateAt;
   }
 
   /** The open watch may have gone silent, so a short new one replaces it. Its end shows that nothing is missing. */
@@ -74,8 +74,8 @@ export class ListWatch<T extends KubeObject> implements Subscription {
   async run(signal: AbortSignal): Promise<void> {
     let failures = 0;
     while (!signal.aborted) {
-      const lastedWell = await this.#listAndWatchOnce(signal);
-      failures = lastedWell ? 0 : failures + 1;
+      const isHealthy = await this.#listAndWatchOnce(signal);
+      failures = isHealthy ? 0 : failures + 1;
       if (failures > 0) await sleep(backoffMs(failures - 1, 5000), signal);
     }
   }
@@ -90,10 +90,10 @@ export class ListWatch<T extends KubeObject> implements Subscription {
       await this.#watch(signal);
     } catch (error) {
       this.#hasFailed = true;
-      if (needsNewList(error)) this.#resourceVersion = undefined;
-      if (!signal.aborted) this.sink.failed?.(error);
+      if (needsRelist(error)) this.#resourceVersion = undefined;
+      if (!signal.aborted) this.handler.failed?.(error);
     }
-    return performance.now() - watchingSince >= SHORTEST_GOOD_WATCH_MS;
+    return performance.now() - watchingSince >= MIN_WATCH_MS;
   }
 
   /** A server that was restored from a backup accepts a watch from a version that it has lost, and sends nothing. */
@@ -108,10 +108,10 @@ export class ListWatch<T extends KubeObject> implements Subscription {
     const { namespace, labelSelector, fieldSelector } = this.options;
     const selection = { namespace, labelSelector, fieldSelector };
     const waiting = [...this.#catchingUp];
-    this.sink.listStarted();
-    const version = await this.client.forEach(this.of, selection, (it) => this.sink.listed(it), signal);
-    this.#heardAt = performance.now();
-    this.sink.listEnded(version);
+    this.handler.listStarted();
+    const version = await this.client.forEach(this.of, selection, (it) => this.handler.listed(it), signal);
+    this.#upToDateAt = performance.now();
+    this.handler.listEnded(version);
     this.#caughtUp(waiting);
     return version;
   }
@@ -137,7 +137,7 @@ export class ListWatch<T extends KubeObject> implements Subscription {
         silenceMs: watchSeconds * 1250,
         signal: interruption.signal,
       });
-      await this.#tellAll(response);
+      await this.#dispatchAll(response);
       this.#caughtUp(waiting);
     } catch (error) {
       if (!interruption.signal.aborted) throw error;
@@ -146,15 +146,15 @@ export class ListWatch<T extends KubeObject> implements Subscription {
     }
   }
 
-  async #tellAll(response: Readable): Promise<void> {
-    let toldThisTurn = 0;
+  async #dispatchAll(response: Readable): Promise<void> {
+    let eventsThisTurn = 0;
     for await (const lines of linesOf(response)) {
       for (const line of lines) {
-        this.#tell(parseJson(line) as WatchEvent<T>);
-        if (++toldThisTurn === EVENTS_PER_TURN) toldThisTurn = await setImmediate(0);
+        this.#dispatch(parseJson(line) as WatchEvent<T>);
+        if (++eventsThisTurn === EVENTS_PER_TURN) eventsThisTurn = await setImmediate(0);
       }
     }
-    this.#heardAt = performance.now();
+    this.#upToDateAt = performance.now();
   }
 
   #caughtUp(waiting: (() => void)[]): void {
@@ -164,14 +164,14 @@ export class ListWatch<T extends KubeObject> implements Subscription {
     }
   }
 
-  #tell(event: WatchEvent<T>): void {
+  #dispatch(event: WatchEvent<T>): void {
     if (event.type === 'ERROR') {
       throw new ApiError(event.object.code ?? 500, event.object.message ?? 'the watch failed', event.object);
     }
     const { resourceVersion = '' } = event.object.metadata;
-    if (event.type === 'BOOKMARK') this.sink.bookmark?.(resourceVersion);
-    else this.sink.changed(event.type, event.object);
+    if (event.type === 'BOOKMARK') this.handler.bookmark?.(resourceVersion);
+    else this.handler.changed(event.type, event.object);
     this.#resourceVersion = resourceVersion;
-    this.#heardAt = performance.now();
+    this.#upToDateAt = performance.now();
   }
 }

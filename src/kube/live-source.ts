@@ -9,7 +9,7 @@ import type { KubeObject } from './types.js';
 
 interface SharedWatch {
   of: Resource;
-  sinks: Set<WatchHandler<KubeObject>>;
+  handlers: Set<WatchHandler<KubeObject>>;
   listWatch: ListWatch<KubeObject>;
   stop: AbortController;
 }
@@ -30,19 +30,19 @@ export class LiveSource implements Source {
 
   subscribe<T extends KubeObject>(
     of: Resource<T>,
-    sink: WatchHandler<T>,
+    handler: WatchHandler<T>,
     options: SubscribeOptions,
   ): Subscription {
     const key = JSON.stringify([pathOf(of, options), options.labelSelector, options.fieldSelector]);
     const watch = this.#notStarted?.get(key) ?? this.#createWatch(of, options);
     const unsubscribe = (): void => {
-      watch.sinks.delete(sink);
-      if (watch.sinks.size > 0) return;
+      watch.handlers.delete(handler);
+      if (watch.handlers.size > 0) return;
       watch.stop.abort();
       this.#watches.delete(watch);
       this.#notStarted?.delete(key);
     };
-    watch.sinks.add(sink);
+    watch.handlers.add(handler);
     this.#notStarted?.set(key, watch);
     if (options.signal.aborted) unsubscribe();
     else options.signal.addEventListener('abort', unsubscribe, { once: true });
@@ -68,39 +68,39 @@ export class LiveSource implements Source {
   }
 
   #createWatch(of: Resource, options: SubscribeOptions): SharedWatch {
-    const sinks = new Set<WatchHandler<KubeObject>>();
+    const handlers = new Set<WatchHandler<KubeObject>>();
     const listWatch = new ListWatch(
       this.client,
       of,
-      fanOut(sinks, this.log.child({ resource: of.plural })),
+      fanOut(handlers, this.log.child({ resource: of.plural })),
       options,
     );
-    const watch = { of, sinks, listWatch, stop: new AbortController() };
+    const watch = { of, handlers, listWatch, stop: new AbortController() };
     this.#watches.add(watch);
     return watch;
   }
 }
 
-function fanOut<T>(sinks: Set<WatchHandler<T>>, log: Logger): WatchHandler<T> {
-  const each = (tell: (sink: WatchHandler<T>) => void): void => {
-    for (const sink of sinks) {
-      // One object that one sink cannot take must not stall the watch for all.
+function fanOut<T>(handlers: Set<WatchHandler<T>>, log: Logger): WatchHandler<T> {
+  const each = (call: (handler: WatchHandler<T>) => void): void => {
+    for (const handler of handlers) {
+      // A handler that throws on one object must not stall the watch for the others.
       try {
-        tell(sink);
+        call(handler);
       } catch (error) {
         log.error({ error: messageOf(error) }, 'could not process an object');
       }
     }
   };
   return {
-    listStarted: () => each((sink) => sink.listStarted()),
-    listed: (object) => each((sink) => sink.listed(object)),
-    listEnded: (resourceVersion) => each((sink) => sink.listEnded(resourceVersion)),
-    changed: (type, object) => each((sink) => sink.changed(type, object)),
-    bookmark: (resourceVersion) => each((sink) => sink.bookmark?.(resourceVersion)),
+    listStarted: () => each((handler) => handler.listStarted()),
+    listed: (object) => each((handler) => handler.listed(object)),
+    listEnded: (resourceVersion) => each((handler) => handler.listEnded(resourceVersion)),
+    changed: (type, object) => each((handler) => handler.changed(type, object)),
+    bookmark: (resourceVersion) => each((handler) => handler.bookmark?.(resourceVersion)),
     failed: (error) => {
       log[hasCode(error, 410) ? 'info' : 'warn']({ error: messageOf(error) }, 'watch interrupted; retrying');
-      each((sink) => sink.failed?.(error));
+      each((handler) => handler.failed?.(error));
     },
   };
 }

@@ -21,9 +21,10 @@ export function withMetadataEntry(
   key: string,
   value?: string,
 ): ApiObject {
-  const marks: Labels | undefined = object.metadata[field];
-  if (valueAt(marks, [key]) === value) return object;
-  const changed = value === undefined ? withoutKeys(marks, (it) => it === key) : { ...marks, [key]: value };
+  const entries: Labels | undefined = object.metadata[field];
+  if (valueAt(entries, [key]) === value) return object;
+  const changed =
+    value === undefined ? withoutKeys(entries, (it) => it === key) : { ...entries, [key]: value };
   return { ...object, metadata: withField(object.metadata, field, changed) };
 }
 
@@ -52,7 +53,7 @@ export function withJsonAnnotation(
   return withMetadataEntry(object, 'annotations', annotation, text);
 }
 
-/** What an object says, apart from its type, metadata and status. */
+/** An object's fields, apart from its type, metadata and status. */
 export function contentOf({ apiVersion, kind, metadata, status, ...content }: ApiObject): JsonObject {
   return content;
 }

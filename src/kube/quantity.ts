@@ -18,29 +18,35 @@ function divideUp(dividend: bigint, divisor: bigint): bigint {
   return (dividend + divisor - 1n) / divisor;
 }
 
+/** Multiplies by a power of ten, rounds up, and caps at the largest quantity. */
+function scaleToNanos(digits: bigint, power: number): bigint {
+  const scale = 10n ** BigInt(Math.abs(power));
+  const exact = power >= 0 ? digits * scale : divideUp(digits, scale);
+  return exact > MAX_NANOS ? MAX_NANOS : exact;
+}
+
+function notationOf(binarySuffix: string | undefined, exponent: string | undefined): Quantity['notation'] {
+  if (binarySuffix) return 'binary';
+  return exponent ? 'exponent' : 'decimal';
+}
+
 /** Parses as Kubernetes does: rounds up to a billionth, and caps at 2^63 - 1. Throws on anything else. */
 export function parseQuantity(given: QuantityText): Quantity {
   const text = String(given).trim();
   const match = text.length <= MAX_LENGTH && SYNTAX.exec(text);
   if (!match) throw new Error(`"${text.slice(0, MAX_LENGTH)}" is not a quantity such as 500m or 1.5Gi`);
-  const [, sign, whole = '', fraction = '', binary, exponent, decimal = ''] = match;
+  const [, sign, whole = '', fraction = '', binary = '', exponent, decimal = ''] = match;
   const power = exponent ? Number(exponent) : DECIMAL.indexOf(decimal) * 3 - 9;
   if (Math.abs(power) > MAX_EXPONENT) throw new Error(`the exponent of the quantity "${text}" is too large`);
 
-  const digits = BigInt(whole + fraction) << BigInt(10 * BINARY.indexOf(binary ?? ''));
-  const shift = power + 9 - fraction.length;
-  const scale = 10n ** BigInt(Math.abs(shift));
-  const exact = shift >= 0 ? digits * scale : divideUp(digits, scale);
-  const size = exact > MAX_NANOS ? MAX_NANOS : exact;
-  return {
-    nanos: sign === '-' ? -size : size,
-    notation: binary ? 'binary' : exponent ? 'exponent' : 'decimal',
-  };
+  const digits = BigInt(whole + fraction) << BigInt(10 * BINARY.indexOf(binary));
+  const size = scaleToNanos(digits, power + 9 - fraction.length);
+  return { nanos: sign === '-' ? -size : size, notation: notationOf(binary, exponent) };
 }
 
-function factorOut(value: bigint, base: bigint, most: number): [rest: bigint, times: number] {
+function factorOut(value: bigint, base: bigint, maxTimes: number): [rest: bigint, times: number] {
   let [rest, times] = [value, 0];
-  for (; times < most && rest % base === 0n; times++) rest /= base;
+  for (; times < maxTimes && rest % base === 0n; times++) rest /= base;
   return [rest, times];
 }
 

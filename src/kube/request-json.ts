@@ -6,7 +6,7 @@ import { ApiError } from './errors.js';
 export interface JsonLimits {
   /** Levels of objects and arrays. */
   maxDepth: number;
-  /** Values at all levels together. Memory goes by these: `{}` costs 3 bytes to send and 60 to hold. */
+  /** Values at all levels together. Memory use depends on these: `{}` costs 3 bytes to send and 60 to hold. */
   maxValues: number;
 }
 

@@ -62,7 +62,7 @@ export function pathOf(of: Resource<unknown>, { namespace, name, subresource }: 
   return joinPath(segments.filter((segment) => segment !== undefined));
 }
 
-// The sinks of a watch each keep an object's key, and ask for it in turn. So one string does for all.
+// The handlers of a watch ask for the same key one after another. Caching it lets them share one string.
 let lastKey = { namespace: '', name: '', key: '' };
 
 /** `namespace/name`, or the bare name of a cluster-scoped object. */

@@ -9,15 +9,17 @@ const SET = new RegExp(String.raw`^${KEY}\s+(in|notin)\s*\(([\w.,\s-]*)\)$`);
 const TERM = /(?:[^,(]|\([^)]*\)?)+/g;
 const OPERATORS: Record<string, string> = { '=': 'In', '==': 'In', '!=': 'NotIn', '>': 'Gt', '<': 'Lt' };
 
+function parseSetTerm(term: string): Requirement {
+  const [, key, word, list = ''] = SET.exec(term) ?? [];
+  if (!key) throw new Error(`"${term}" is not a label selector such as tier=store or "site in (a,b)"`);
+  return { key, operator: word === 'in' ? 'In' : 'NotIn', values: list.split(',').map((it) => it.trim()) };
+}
+
 function parseTerm(term: string): Requirement {
   const [, not, present] = PRESENCE.exec(term) ?? [];
   if (present) return { key: present, operator: not ? 'DoesNotExist' : 'Exists' };
   const [, compared, sign = '', value = ''] = COMPARISON.exec(term) ?? [];
-  if (compared) return { key: compared, operator: OPERATORS[sign] ?? '', values: [value] };
-  const [, key, word, list = ''] = SET.exec(term) ?? [];
-  if (key)
-    return { key, operator: word === 'in' ? 'In' : 'NotIn', values: list.split(',').map((it) => it.trim()) };
-  throw new Error(`"${term}" is not a label selector such as tier=store or "site in (a,b)"`);
+  return compared ? { key: compared, operator: OPERATORS[sign] ?? '', values: [value] } : parseSetTerm(term);
 }
 
 /** Reads a label selector as kubectl's -l takes it. The empty one matches everything. */

@@ -6,24 +6,24 @@ export type EventType = 'ADDED' | 'MODIFIED' | 'DELETED';
 
 /**
  * Receives a collection: first a list, then every change after it, in order. A new list can start at
- * any time, even before the last has ended; changes since the last one that was told are then unknown.
- * Sinks share the objects, so none may alter them.
+ * any time, even before the last has ended; the changes in between are then lost.
+ * Handlers share the objects, so none may alter them.
  */
 export interface WatchHandler<T> {
   listStarted(): void;
   listed(object: T): void;
   listEnded(resourceVersion: string): void;
   changed(type: EventType, object: T): void;
-  /** Every change up to this version has been told. */
+  /** Every change up to this version has been delivered. */
   bookmark?(resourceVersion: string): void;
   /** A list or watch failed, and will be tried again. */
   failed?(error: unknown): void;
 }
 
 export interface Subscription {
-  /** How long ago the API server was last known to have nothing more to tell. Infinity before the first list. */
+  /** How long ago the watch was last known to be up to date. Infinity before the first list. */
   ageMs(): number;
-  /** Settles once every change up to this call has been told. */
+  /** Resolves once every change made before this call has been delivered. */
   catchUp(): Promise<void>;
 }
 
@@ -36,7 +36,7 @@ export interface SubscribeOptions extends ListScope {
 export interface Source {
   subscribe<T extends KubeObject>(
     of: Resource<T>,
-    sink: WatchHandler<T>,
+    handler: WatchHandler<T>,
     options: SubscribeOptions,
   ): Subscription;
 }

@@ -3,71 +3,71 @@ import { SetMap } from '../util/set-map.js';
 import { keyOf } from './resources.js';
 
 /** `previous` is undefined for a new object, and `current` for one that is gone. */
-export type ChangeListener<Kept> = (
-  previous: Kept | undefined,
-  current: Kept | undefined,
+export type ChangeListener<Cached> = (
+  previous: Cached | undefined,
+  current: Cached | undefined,
   key: string,
 ) => void;
 
 /** Objects by namespace and name, with listeners for their changes. */
-export abstract class Store<Kept> {
+export abstract class Store<Cached> {
   /** True once it is complete. Until then, an absent object may still exist. */
   synced = false;
-  /** Settles when `synced` turns true, which is never if its source ends first. */
+  /** Resolves when `synced` turns true, which is never if its source ends first. */
   readonly whenSynced: Promise<void>;
-  readonly #kept = new Map<string, Kept>();
-  readonly #listeners = new Set<ChangeListener<Kept>>();
-  #announceSynced?: () => void;
+  readonly #objects = new Map<string, Cached>();
+  readonly #listeners = new Set<ChangeListener<Cached>>();
+  #resolveSynced?: () => void;
 
   constructor() {
-    this.whenSynced = new Promise((resolve) => (this.#announceSynced = resolve));
+    this.whenSynced = new Promise((resolve) => (this.#resolveSynced = resolve));
   }
 
   get size(): number {
-    return this.#kept.size;
+    return this.#objects.size;
   }
 
-  get(name: string, namespace?: string): Kept | undefined {
-    return this.#kept.get(keyOf({ namespace, name }));
+  get(name: string, namespace?: string): Cached | undefined {
+    return this.#objects.get(keyOf({ namespace, name }));
   }
 
   keys(): IterableIterator<string> {
-    return this.#kept.keys();
+    return this.#objects.keys();
   }
 
-  values(): IterableIterator<Kept> {
-    return this.#kept.values();
+  values(): IterableIterator<Cached> {
+    return this.#objects.values();
   }
 
-  /** Tells the listener of each object that is there now, then of each change to a kept field. */
-  onChange(listener: ChangeListener<Kept>, signal?: AbortSignal): void {
+  /** Calls the listener for each object that is there now, then for each change to a cached field. */
+  onChange(listener: ChangeListener<Cached>, signal?: AbortSignal): void {
     if (signal?.aborted) return;
-    for (const [key, current] of this.#kept) listener(undefined, current, key);
+    for (const [key, current] of this.#objects) listener(undefined, current, key);
     this.#listeners.add(listener);
     signal?.addEventListener('abort', () => this.#listeners.delete(listener), { once: true });
   }
 
   protected markSynced(): void {
     this.synced = true;
-    this.#announceSynced?.();
+    this.#resolveSynced?.();
   }
 
-  protected set(key: string, current: Kept | undefined): void {
-    const previous = this.#kept.get(key);
+  protected set(key: string, current: Cached | undefined): void {
+    const previous = this.#objects.get(key);
     if (isDeepStrictEqual(previous, current)) return;
-    if (current === undefined) this.#kept.delete(key);
-    else this.#kept.set(key, current);
+    if (current === undefined) this.#objects.delete(key);
+    else this.#objects.set(key, current);
     for (const listener of this.#listeners) listener(previous, current, key);
   }
 }
 
-/** Keeps a store's objects sorted by a key of each, and returns the look-up. */
-export function indexBy<Kept>(
-  store: Store<Kept>,
-  keyIn: (object: Kept) => string | undefined,
+/** Indexes a store's objects by a key, and returns the look-up. */
+export function indexBy<Cached>(
+  store: Store<Cached>,
+  keyIn: (object: Cached) => string | undefined,
   signal?: AbortSignal,
-): (key: string) => Kept[] {
-  const objects = new SetMap<Kept>();
+): (key: string) => Cached[] {
+  const objects = new SetMap<Cached>();
   store.onChange((previous, current) => {
     if (previous) objects.delete(keyIn(previous) ?? '', previous);
     if (current) objects.add(keyIn(current) ?? '', current);

@@ -7,7 +7,7 @@ type Sample = [labels: Record<string, string>, value: number];
 const REPORTED_RESOURCES = ['cpu', 'memory', 'pods'];
 
 /** Registers gauges that are read from the fleet at each scrape, so that a deleted group leaves no series. */
-export function reportFleet(fleet: LiveFleet, summaryOf: SummaryOf, registry: Registry): void {
+export function registerFleetMetrics(fleet: LiveFleet, summaryOf: SummaryOf, registry: Registry): void {
   const gauge = (name: string, help: string, labelNames: string[], samples: () => Sample[]): Gauge =>
     new Gauge({
       name: `edgegroups_${name}`,

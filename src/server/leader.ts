@@ -1,3 +1,4 @@
+// What only the elected replica does: it installs the CRDs, rights and hooks, and runs the controller.
 import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
 import { isDeepStrictEqual } from 'node:util';
@@ -20,14 +21,14 @@ import { aborted, retryWithBackoff, sleep } from '../util/waiting.js';
 export interface LeaderSettings extends ControllerSettings {
   hosts?: string;
   webhookPort: number;
-  /** Settles once this replica takes traffic. */
-  whenReady: Promise<void>;
 }
 
-const RECONSIDER_HOOKS_MS = 1000;
+/** Takes part in leader election until `stop` aborts. `whenReady` resolves once this replica takes traffic. */
+export type RunForLeader = (whenReady: Promise<void>, stop: AbortSignal) => Promise<void>;
 
-/** Stands for election. As leader: installs webhook-config/, and runs the controller. */
-export async function runForLeader(settings: LeaderSettings, stop: AbortSignal): Promise<void> {
+const HOOKS_RESYNC_MS = 1000;
+
+export function createLeader(settings: LeaderSettings): RunForLeader {
   const { fleet, log, registry, ca, namespace } = settings;
   const name = installationName(settings);
   const reconcile = createController(settings);
@@ -41,18 +42,18 @@ export async function runForLeader(settings: LeaderSettings, stop: AbortSignal):
     help: '1 on the replica that runs the controller.',
     registers: [registry],
   });
-  const complain = (error: unknown): void =>
+  const warn = (error: unknown): void =>
     log.warn({ error: messageOf(error) }, 'could not apply webhook-config');
 
   async function install(): Promise<void> {
     await applyCrds(fleet.karmada);
     await applyAccess(fleet.karmada, namespace).catch((error: unknown) => {
-      // The account that it describes may not change its own rights: `edgegroups credentials` has applied them.
+      // Our own ServiceAccount may not change its rights. `edgegroups credentials` has applied them.
       if (!hasCode(error, 403)) throw error;
     });
   }
 
-  async function keepHooksRegistered(term: AbortSignal): Promise<void> {
+  async function keepHooksRegistered(leading: AbortSignal): Promise<void> {
     // Karmada cannot reach an installation inside an edge cluster, and an unreachable hook stalls every cluster.
     if (settings.localHost !== undefined) return;
     const url = `https://${settings.advertiseHost}:${settings.webhookPort}/interpret`;
@@ -61,27 +62,27 @@ export async function runForLeader(settings: LeaderSettings, stop: AbortSignal):
       const outOfReach = membersOutOfReach(settings.advertiseHost, fleet.clusters.values());
       const wanted = { name, url, ca: ca.current(), controlPlaneOnly: outOfReach.length > 0 };
       if (isDeepStrictEqual(wanted, registered)) continue;
-      await retryWithBackoff(() => registerHooks(fleet.karmada, wanted), complain, term);
+      await retryWithBackoff(() => registerHooks(fleet.karmada, wanted), warn, leading);
       registered = wanted;
       log.info({ url, pullMembersOutOfReach: outOfReach }, 'registered the hooks');
-    } while (await sleep(RECONSIDER_HOOKS_MS, term));
+    } while (await sleep(HOOKS_RESYNC_MS, leading));
   }
 
-  async function lead(term: AbortSignal): Promise<void> {
+  async function lead(whenReady: Promise<void>, leading: AbortSignal): Promise<void> {
     isLeader.set(1);
-    // If the last leader went before this process began, nobody served in between.
+    // If the last leader stopped before this process began, the service was down in between.
     const renewedAt = election.lastRenewedByOther;
     const outageAt = renewedAt !== undefined && renewedAt < performance.timeOrigin ? renewedAt : undefined;
     try {
-      await retryWithBackoff(install, complain, term);
-      await Promise.race([settings.whenReady, aborted(term)]);
-      if (term.aborted) return;
-      keepAdmissionPolicies(fleet, log, term);
-      await Promise.all([keepHooksRegistered(term), reconcile(term, outageAt)]);
+      await retryWithBackoff(install, warn, leading);
+      await Promise.race([whenReady, aborted(leading)]);
+      if (leading.aborted) return;
+      keepAdmissionPolicies(fleet, log, leading);
+      await Promise.all([keepHooksRegistered(leading), reconcile(leading, outageAt)]);
     } finally {
       isLeader.set(0);
     }
   }
 
-  await election.run(lead, stop);
+  return (whenReady, stop) => election.run((leading) => lead(whenReady, leading), stop);
 }

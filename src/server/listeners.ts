@@ -8,8 +8,8 @@ import { refuseStalledBodies, SWEEP_MS } from './stalled-requests.js';
 
 export interface Listener {
   port: number;
-  /** Stops accepting, and settles when the calls under way have ended. */
-  drain(): Promise<void>;
+  /** Stops accepting, and resolves when the calls in flight have ended. */
+  drain: () => Promise<void>;
 }
 
 export interface ListenAddress {
@@ -20,7 +20,7 @@ export interface ListenAddress {
 // Karmada holds about one connection per group and watched kind: 1,000 groups with 30 kinds.
 const MAX_CONNECTIONS = 32_768;
 // Room for one lost packet, which TCP sends again after a second.
-export const HANDSHAKE_MS = 1800;
+export const HANDSHAKE_TIMEOUT_MS = 1800;
 
 const HTTP_LIMITS = {
   headersTimeout: 1500,
@@ -31,16 +31,16 @@ const HTTP_LIMITS = {
   keepAliveTimeout: 95_000,
 };
 
-export async function listen(server: Server, binding: ListenAddress): Promise<number> {
+export async function listen(server: Server, address: ListenAddress): Promise<number> {
   server.maxConnections = MAX_CONNECTIONS;
-  await once(server.listen({ ...binding, backlog: 4096 }), 'listening');
+  await once(server.listen({ ...address, backlog: 4096 }), 'listening');
   return (server.address() as AddressInfo).port;
 }
 
-export async function listenHttp(server: http.Server, binding: ListenAddress): Promise<Listener> {
+export async function listenHttp(server: http.Server, address: ListenAddress): Promise<Listener> {
   refuseStalledBodies(server);
   return {
-    port: await listen(server, binding),
+    port: await listen(server, address),
     async drain() {
       // close() drops only the connections that are idle at that moment.
       const sweep = setInterval(() => server.closeIdleConnections(), 100);
@@ -57,7 +57,7 @@ export function plainServer(handler: http.RequestListener): http.Server {
 export function secureServer(certificates: Certificates, handler: http.RequestListener): https.Server {
   const identity = (): SecureContextOptions => ({ ...certificates.current, ca: undefined });
   const server = https.createServer(
-    { ...HTTP_LIMITS, ...identity(), handshakeTimeout: HANDSHAKE_MS },
+    { ...HTTP_LIMITS, ...identity(), handshakeTimeout: HANDSHAKE_TIMEOUT_MS },
     handler,
   );
   certificates.on('change', () => server.setSecureContext(identity()));

@@ -2,7 +2,7 @@ import type { IncomingMessage, Server, ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
 
 export const SWEEP_MS = 250;
-// Counted in sweeps and not by the clock, so that a pause of ours is not held against a client.
+// Counted in sweeps and not by the clock, so that a pause of this process does not time out a client.
 const SILENT_SWEEPS = 6;
 
 interface Upload {
@@ -33,7 +33,7 @@ export function refuseStalledBodies(server: Server): void {
 }
 
 function refuse(socket: Socket, response: ServerResponse): void {
-  // Written past the response, which its handler still holds and may yet use.
+  // Written to the socket directly, because the handler still holds the response and may use it.
   const reason = 'the request body stopped before its end\n';
   const head = `HTTP/1.1 408 Request Timeout\r\nconnection: close\r\ncontent-length: ${reason.length}\r\n\r\n`;
   if (!response.headersSent) socket.write(head + reason);

@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto';
+import { LRUCache } from 'lru-cache';
 import { stringifyJson } from './json.js';
 import type { SetMap } from './set-map.js';
 
@@ -22,20 +23,25 @@ export function getOrCreate<Key, Value>(map: Map<Key, Value>, key: Key, create: 
   return value;
 }
 
-const MOST_SHARED = 20_000;
-const LONGEST_KEY = 64;
+const MAX_INTERNED = 20_000;
+const MAX_KEY_LENGTH = 64;
 
 /** Lets equal inputs share one result. A result may hold on to its input, which must then not change. */
 export function interned<Input, Result>(
   create: (input: Input, key: string) => Result,
 ): (input: Input) => Result {
-  const results = new Map<string, Result>();
+  // `maxSize`, because `max` would allocate all slots at once.
+  const results = new LRUCache<string, { result: Result }>({
+    maxSize: MAX_INTERNED,
+    sizeCalculation: () => 1,
+  });
   return (input) => {
-    if (results.size > MOST_SHARED) results.clear();
     const text = stringifyJson(input);
-    // A result may keep its key, for each of 200,000 pods.
-    const key = text.length > LONGEST_KEY ? hash('sha256', text, 'binary') : text;
-    return getOrCreate(results, key, () => create(input, key));
+    // Long keys are hashed, because each of 200,000 pods may hold on to one.
+    const key = text.length > MAX_KEY_LENGTH ? hash('sha256', text, 'binary') : text;
+    let entry = results.get(key);
+    if (!entry) results.set(key, (entry = { result: create(input, key) }));
+    return entry.result;
   };
 }
 

@@ -1,8 +1,11 @@
-import chunk from 'lodash/chunk.js';
+import pLimit from 'p-limit';
 
-/** Like Promise.all over a map, but with at most `size` under way. */
-export async function mapInBatches<T, R>(items: T[], work: (item: T) => Promise<R>, size = 32): Promise<R[]> {
-  const results: R[] = [];
-  for (const batch of chunk(items, size)) results.push(...(await Promise.all(batch.map(work))));
-  return results;
+/** Like Promise.all over a map, but with at most `concurrency` in flight. After a failure, nothing more starts. */
+export async function mapInBatches<T, R>(
+  items: T[],
+  work: (item: T) => Promise<R>,
+  concurrency = 32,
+): Promise<R[]> {
+  const limit = pLimit(concurrency);
+  return limit.map(items, work).finally(() => limit.clearQueue());
 }

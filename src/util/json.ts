@@ -46,16 +46,16 @@ function isLongInteger(digits: string): boolean {
 // Each long integer crosses JSON.parse as a marked string. A parser written in JavaScript would
 // take some 30 bytes of memory for each byte of a long string.
 export function withExactIntegers(text: string, rounded: unknown): unknown {
-  const mark = randomUUID();
+  const marker = randomUUID();
   let marked = '';
   let done = 0;
   for (const [start, end] of scanJson(text).longIntegers) {
-    marked += `${text.slice(done, start)}"${mark}${text.slice(start, end)}"`;
+    marked += `${text.slice(done, start)}"${marker}${text.slice(start, end)}"`;
     done = end;
   }
   if (done === 0) return rounded;
   return JSON.parse(marked + text.slice(done), (_key, value: unknown) =>
-    typeof value === 'string' && value.startsWith(mark) ? BigInt(value.slice(mark.length)) : value,
+    typeof value === 'string' && value.startsWith(marker) ? BigInt(value.slice(marker.length)) : value,
   );
 }
 

@@ -1,7 +1,7 @@
-const MAX_NAMED = 5;
+const MAX_ITEMS = 5;
 
-/** The first few of many, for a message. */
+/** Joins the first few items and counts the rest, for a message. */
 export function joinTruncated(items: readonly string[], separator = ', '): string {
-  const rest = items.length > MAX_NAMED ? [`and ${items.length - MAX_NAMED} more`] : [];
-  return [...items.slice(0, MAX_NAMED), ...rest].join(separator);
+  const rest = items.length > MAX_ITEMS ? [`and ${items.length - MAX_ITEMS} more`] : [];
+  return [...items.slice(0, MAX_ITEMS), ...rest].join(separator);
 }

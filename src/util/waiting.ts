@@ -6,9 +6,9 @@ export function sleep(ms: number, signal?: AbortSignal): Promise<boolean> {
   return setTimeout(ms, true, { signal }).catch(() => false);
 }
 
-/** Doubles from 100 ms to `mostMs`, with jitter so that many callers do not return together. */
-export function backoffMs(failures: number, mostMs = 10_000): number {
-  return Math.min(mostMs, 100 * 2 ** failures) * (0.5 + Math.random() / 2);
+/** Doubles from 100 ms to `maxMs`, with jitter so that many callers do not return together. */
+export function backoffMs(failures: number, maxMs = 10_000): number {
+  return Math.min(maxMs, 100 * 2 ** failures) * (0.5 + Math.random() / 2);
 }
 
 /** Tries until the work succeeds or the signal aborts. */
@@ -39,7 +39,7 @@ export async function withTimeout<T>(ms: number, work: (signal: AbortSignal) => 
   }
 }
 
-/** Settles when the signal aborts, at once if it already has. */
+/** Resolves when the signal aborts, at once if it already has. */
 export async function aborted(signal: AbortSignal): Promise<void> {
   if (!signal.aborted) await once(signal, 'abort');
 }

@@ -73,7 +73,7 @@ export function bindingNameOf({ kind, namespace, name }: BindingName & { kind: s
   return { namespace, name: `${name}-${kind}`.toLowerCase() };
 }
 
-/** The label that a binding shares with its Works and their copies. Its value differs for each life of the binding. */
+/** The label that a binding shares with its Works and their copies. A recreated binding has a new value. */
 export function idLabelOf({ namespace }: BindingName): string {
   return `${namespace ? '' : 'cluster'}resourcebinding.karmada.io/permanent-id`;
 }

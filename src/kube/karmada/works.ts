@@ -21,7 +21,7 @@ export const WORK_NAMESPACE_ANNOTATION = 'work.karmada.io/namespace';
 
 type LabelsAndAnnotations = Pick<ObjectMeta, 'labels' | 'annotations'>;
 
-/** One life of a Work: a later Work of the same name has another id. */
+/** Identifies a Work. One that is recreated under the same name has another id. */
 export interface WorkIdentity {
   name: string;
   id: string;
@@ -40,7 +40,7 @@ export function workIdOf({ labels }: LabelsAndAnnotations): string | undefined {
   return labelOf(labels, 'work.karmada.io/permanent-id');
 }
 
-/** The Work of this group that an object says it is the copy of. */
+/** The Work in this group that an object's labels and annotations name. */
 export function workOfCopy(group: string, copy: LabelsAndAnnotations): WorkIdentity | undefined {
   const [name, id] = [labelOf(copy.annotations, 'work.karmada.io/name'), workIdOf(copy)];
   const isOfGroup = labelOf(copy.annotations, WORK_NAMESPACE_ANNOTATION) === workNamespaceOf(group);
