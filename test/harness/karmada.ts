@@ -108,6 +108,14 @@ export class Karmada {
     };
   }
 
+  /** Kills every program and deletes etcd's data, so that an empty Karmada can start in the same sandbox. */
+  async destroy() {
+    const { api, sandbox } = this;
+    for (const daemon of [...Object.values(this.daemons), api.controllers, api.apiServer, api.etcd])
+      await daemon.stop();
+    rmSync(sandbox.path('karmada-etcd'), { recursive: true });
+  }
+
   async join(member: ControlPlane) {
     await this.karmadactl('join', member.name, '--cluster-kubeconfig', member.kubeconfig);
   }
