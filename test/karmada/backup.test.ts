@@ -1,4 +1,5 @@
 // Runs the shell commands of docs/backup.md as they stand, to move a host from one Karmada to an empty one.
+// Then restores that Karmada's etcd.
 import { readFileSync } from 'node:fs';
 import test from 'ava';
 import { sleep } from '../../src/util/waiting.js';
@@ -149,4 +150,23 @@ test('the set owns its groups again, and their edits remain', async (t) => {
 test('the new Karmada controls the workloads', async (t) => {
   await lab.karmada.kubectl('scale', '-n', 'shop', 'deployment/till', '--replicas=2');
   await settlesTo(t, () => runningBySite(lab.host, 'till'), { a: 2, b: 2 });
+});
+
+test('restoring etcd undoes later edits and deletions, and leaves a later workload running', async (t) => {
+  const podCounts = async () => ({
+    late: (await podUids(lab.host, 'late')).length,
+    till: (await podUids(lab.host, 'till')).length,
+    big: (await podUids(lab.host, 'big')).length,
+  });
+  const restore = await lab.programs.backUp();
+  const late = deployment('shop', 'late');
+  await lab.karmada.apply(late, policyFor(late, ['a']));
+  await lab.karmada.kubectl('scale', '-n', 'shop', 'deployment/till', '--replicas=1');
+  await lab.karmada.kubectl('delete', '-n', 'shop', 'deployment/big');
+  await settlesTo(t, podCounts, { late: 1, till: 2, big: 0 });
+  const latePods = await podUids(lab.host, 'late');
+
+  await restore();
+  await settlesTo(t, podCounts, { late: 1, till: 4, big: 6 }, 180);
+  t.deepEqual(await podUids(lab.host, 'late'), latePods);
 });
