@@ -5,7 +5,7 @@ import { parseArgs } from 'node:util';
 import express from 'express';
 import { pino } from 'pino';
 import { Registry } from 'prom-client';
-import { createInterpreter } from '../src/interpreter/app.js';
+import { createInterpreter } from '../dist/interpreter/app.js';
 
 const text = { type: 'string' };
 const { handler, port, certs } = parseArgs({ options: { handler: text, port: text, certs: text } }).values;
