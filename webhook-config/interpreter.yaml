@@ -1,3 +1,5 @@
+# Generated from src/kube/kinds.ts and src/interpreter/kinds by: npm run generate
+#
 # Sends Karmada's interpreter calls for these kinds to edgegroups, for every member cluster.
 # `edgegroups serve` applies this with its own address and CA in clientConfig.
 #
@@ -12,28 +14,65 @@ webhooks:
   - name: interpreter.edgegroups.dev
     clientConfig:
       url: https://edgegroups.karmada-system.svc:8443/interpret
-    interpreterContextVersions: [v1alpha1]
+    interpreterContextVersions:
+      - v1alpha1
     timeoutSeconds: 10
     rules:
-      - apiGroups: [apps]
-        apiVersions: [v1]
-        kinds: [Deployment, StatefulSet]
+      - apiGroups:
+          - apps
+        apiVersions:
+          - v1
+        kinds:
+          - Deployment
+          - StatefulSet
         operations:
-          [InterpretReplica, ReviseReplica, Retain, InterpretStatus, InterpretHealth, AggregateStatus]
-      - apiGroups: [apps]
-        apiVersions: [v1]
-        kinds: [DaemonSet]
-        operations: [InterpretStatus, InterpretHealth, AggregateStatus]
-      - apiGroups: [batch]
-        apiVersions: [v1]
-        kinds: [Job]
+          - InterpretReplica
+          - ReviseReplica
+          - Retain
+          - InterpretStatus
+          - InterpretHealth
+          - AggregateStatus
+      - apiGroups:
+          - apps
+        apiVersions:
+          - v1
+        kinds:
+          - DaemonSet
         operations:
-          [InterpretReplica, ReviseReplica, Retain, InterpretStatus, InterpretHealth, AggregateStatus]
-      - apiGroups: ['']
-        apiVersions: [v1]
-        kinds: [Service]
-        operations: [Retain, InterpretStatus, InterpretHealth, AggregateStatus]
-      - apiGroups: ['']
-        apiVersions: [v1]
-        kinds: [PersistentVolumeClaim]
-        operations: [Retain, InterpretHealth, AggregateStatus]
+          - InterpretStatus
+          - InterpretHealth
+          - AggregateStatus
+      - apiGroups:
+          - batch
+        apiVersions:
+          - v1
+        kinds:
+          - Job
+        operations:
+          - InterpretReplica
+          - ReviseReplica
+          - Retain
+          - InterpretStatus
+          - InterpretHealth
+          - AggregateStatus
+      - apiGroups:
+          - ''
+        apiVersions:
+          - v1
+        kinds:
+          - Service
+        operations:
+          - Retain
+          - InterpretStatus
+          - InterpretHealth
+          - AggregateStatus
+      - apiGroups:
+          - ''
+        apiVersions:
+          - v1
+        kinds:
+          - PersistentVolumeClaim
+        operations:
+          - Retain
+          - InterpretHealth
+          - AggregateStatus

@@ -7,37 +7,42 @@ import { formatTime } from '../kube/conditions.js';
 import { ApiError } from '../kube/errors.js';
 import { parseUntrustedJson, type JsonLimits } from '../kube/request-json.js';
 import { messageOf } from '../util/errors.js';
-import { isJsonObject } from '../util/json-path.js';
+import { isJsonObject, type JsonObject } from '../util/json-path.js';
 import { stringifyJson } from '../util/json.js';
 import type { Telemetry } from '../util/telemetry.js';
-import { bodyReader } from './body.js';
+import { createBodyReader } from './body.js';
+import { parseFields } from './fields.js';
 import { hookFor } from './interpret.js';
-import { read, requestSchema, type Clock, type Fields } from './protocol.js';
-import { shorten } from './text.js';
+import { requestSchema, type Clock } from './protocol.js';
+import { truncate } from './text.js';
 
 // Real objects nest about 25 deep, in managedFields. A group's status has up to 40 values.
-export const JSON_LIMITS: JsonLimits = { maxDepth: 128, maxValues: 500_000 };
+const JSON_LIMITS: JsonLimits = { maxDepth: 128, maxValues: 500_000 };
 
-const UNKNOWN = { kind: 'unknown', operation: 'unknown' };
+const UNKNOWN_LABELS = { kind: 'unknown', operation: 'unknown' };
 
-/** A clock that is read once at most, so that all conditions of one answer agree. */
-const clockOfOneCall = (): Clock => _.once(() => formatTime(Date.now()));
+/** Reads the time at most once, so that all conditions in one response have the same time. */
+const createClock = (): Clock => _.once(() => formatTime(Date.now()));
 
-function send(to: ServerResponse, httpCode: number, response: Fields): void {
+function send(outgoing: ServerResponse, httpCode: number, response: JsonObject): void {
   const context = { apiVersion: 'config.karmada.io/v1alpha1', kind: 'ResourceInterpreterContext', response };
-  to.statusCode = httpCode;
-  to.setHeader('content-type', 'application/json');
-  to.end(stringifyJson(context));
+  outgoing.statusCode = httpCode;
+  outgoing.setHeader('content-type', 'application/json');
+  outgoing.end(stringifyJson(context));
 }
 
-function sendFailure(to: ServerResponse, code: number, message: string, uid?: string): void {
-  // Karmada shows the cause only if it comes in an HTTP 200 with the call's uid.
-  send(to, uid === undefined ? code : 200, { uid: uid ?? '', successful: false, status: { code, message } });
+function sendFailure(outgoing: ServerResponse, code: number, message: string, uid?: string): void {
+  // Karmada shows the message only if the response is an HTTP 200 with the call's uid.
+  send(outgoing, uid === undefined ? code : 200, {
+    uid: uid ?? '',
+    successful: false,
+    status: { code, message },
+  });
 }
 
-function textAt(sent: unknown, field: string): string | undefined {
-  const value = isJsonObject(sent) ? sent[field] : undefined;
-  return typeof value === 'string' ? shorten(value) : undefined;
+function stringField(rawRequest: unknown, field: string): string | undefined {
+  const value = isJsonObject(rawRequest) ? rawRequest[field] : undefined;
+  return typeof value === 'string' ? truncate(value) : undefined;
 }
 
 export function createInterpreter({ log, registry }: Telemetry): RequestListener {
@@ -54,24 +59,26 @@ export function createInterpreter({ log, registry }: Telemetry): RequestListener
     labelNames: ['kind', 'operation', 'code'],
     registers: [registry],
   });
-  const readBody = bodyReader();
+  const readBody = createBodyReader();
 
   async function interpret(incoming: IncomingMessage, outgoing: ServerResponse): Promise<void> {
     const start = performance.now();
-    let labels = UNKNOWN;
-    let sent: unknown;
+    let labels = UNKNOWN_LABELS;
+    let rawRequest: unknown;
     try {
       const context = parseUntrustedJson(await readBody(incoming), JSON_LIMITS);
-      sent = isJsonObject(context) ? context.request : undefined;
-      const request = read(requestSchema, sent, 'request');
+      rawRequest = isJsonObject(context) ? context.request : undefined;
+      const request = parseFields(requestSchema, rawRequest, 'request');
       const hook = hookFor(request);
       labels = { kind: request.kind.kind, operation: request.operation };
-      send(outgoing, 200, { uid: request.uid, successful: true, ...hook(request, clockOfOneCall()) });
+      send(outgoing, 200, { uid: request.uid, successful: true, ...hook(request, createClock()) });
       log.debug({ uid: request.uid, ...labels }, 'hook answered');
     } catch (error) {
       const code = error instanceof ApiError ? error.code : 500;
-      const cause = shorten(messageOf(error));
-      const [uid, namespace, name] = ['uid', 'namespace', 'name'].map((field) => textAt(sent, field));
+      const cause = truncate(messageOf(error));
+      const [uid, namespace, name] = ['uid', 'namespace', 'name'].map((field) =>
+        stringField(rawRequest, field),
+      );
       sendFailure(outgoing, code, cause, uid);
       errors.inc({ ...labels, code });
       const call = { uid, ...labels, namespace, name, code };
@@ -81,8 +88,8 @@ export function createInterpreter({ log, registry }: Telemetry): RequestListener
     duration.observe(labels, (performance.now() - start) / 1000);
   }
 
-  // A router without an application, which would swap the prototypes of each request and response.
-  // That slows all of Node's own work on them, and nothing here needs what it adds.
+  // A bare router: an express application would replace the prototypes of each request and response.
+  // That slows down Node.js, and nothing here needs the methods that it adds.
   const router = express.Router().post('/interpret', interpret);
   return (request, response) => {
     const notFound = (): void => sendFailure(response, 404, 'hooks are served at POST /interpret');

@@ -1,25 +1,30 @@
+// Status conditions as they arrive in hook calls. kube/conditions.ts finds and merges them.
 import { z } from 'zod';
-import { findCondition } from '../kube/conditions.js';
+import { findCondition, type ConditionUpdate } from '../kube/conditions.js';
 
-const shape = {
+const untimedCondition = z.object({
   type: z.string(),
   status: z.string(),
   reason: z.string().optional(),
   message: z.string().optional(),
-};
+});
 
-/** Conditions without their times. */
-export const verdictsSchema = z.array(z.object(shape)).nullish();
-/** Conditions with all their fields. */
-export const conditionsSchema = z.array(z.looseObject(shape)).nullish();
+/** A condition in a member's status, without its times. */
+export type MemberCondition = z.infer<typeof untimedCondition>;
 
-export type Verdict = NonNullable<z.infer<typeof verdictsSchema>>[number];
-export type Condition = NonNullable<z.infer<typeof conditionsSchema>>[number];
+export const untimedConditionsSchema = z.array(untimedCondition).nullish();
+/** Keeps every field, for conditions that are written back. */
+export const conditionsSchema = z.array(untimedCondition.loose()).nullish();
 
-export function verdict(type: string, holds: boolean, reason: string, message: string): Verdict {
-  return { type, status: holds ? 'True' : 'False', reason, message };
+export function newCondition(
+  type: string,
+  isTrue: boolean,
+  reason: string,
+  message: string,
+): ConditionUpdate {
+  return { type, status: isTrue ? 'True' : 'False', reason, message };
 }
 
-export function isTrue(conditions: Verdict[] | null | undefined, type: string): boolean {
+export function isConditionTrue(conditions: MemberCondition[] | null | undefined, type: string): boolean {
   return findCondition(conditions, type)?.status === 'True';
 }

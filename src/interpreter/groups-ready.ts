@@ -1,7 +1,9 @@
 // The GroupsReady condition: how many groups are ready, and what is wrong in the others.
-import { verdict, type Verdict } from './conditions.js';
-import type { Group, Item } from './protocol.js';
-import { compareText, listWithin } from './text.js';
+import type { ConditionUpdate } from '../kube/conditions.js';
+import { newCondition } from './conditions.js';
+import type { MemberStatus } from './member-status.js';
+import type { AggregatedStatusItem } from './protocol.js';
+import { compareStrings, joinWithinLimit } from './text.js';
 
 /** What can be wrong in a group, worst first. */
 const REASONS = [
@@ -12,63 +14,83 @@ const REASONS = [
   'GroupUpdating',
 ] as const;
 
-export interface Trouble {
+export interface GroupProblem {
   group: string;
   reason: (typeof REASONS)[number];
-  /** How much of the group's part works, from 0 to 1. */
-  share: number;
+  /** The fraction of the group's pods that are available, from 0 to 1. */
+  readyFraction: number;
   detail: string;
 }
 
-const KARMADA_PREAMBLE = /^Failed to apply all manifests \(\d+\/\d+\): /;
+const APPLY_ERROR_PREFIX = /^Failed to apply all manifests \(\d+\/\d+\): /;
 
-export function trouble(item: Item, reason: Trouble['reason'], detail: string, share = 0): Trouble {
-  return { group: item.clusterName, reason, share, detail };
+export function groupProblem(
+  item: AggregatedStatusItem,
+  reason: GroupProblem['reason'],
+  detail: string,
+  readyFraction = 0,
+): GroupProblem {
+  return { group: item.clusterName, reason, readyFraction, detail };
 }
 
-/** The trouble of a group that has sent no status. */
-export function silence(item: Item): Trouble {
-  if (item.applied) return trouble(item, 'GroupNotReporting', 'no status yet');
-  if (!item.appliedMessage) return trouble(item, 'GroupNotReporting', 'not applied yet');
-  return trouble(item, 'GroupRefused', `not applied: ${item.appliedMessage.replace(KARMADA_PREAMBLE, '')}`);
-}
-
-function worstFirst(a: Trouble, b: Trouble): number {
-  return (
-    REASONS.indexOf(a.reason) - REASONS.indexOf(b.reason) ||
-    a.share - b.share ||
-    compareText(a.group, b.group)
+/** The problem of a group that has not reported a status. */
+export function noStatusProblem(item: AggregatedStatusItem): GroupProblem {
+  if (item.applied) return groupProblem(item, 'GroupNotReporting', 'no status yet');
+  if (!item.appliedMessage) return groupProblem(item, 'GroupNotReporting', 'not applied yet');
+  return groupProblem(
+    item,
+    'GroupRefused',
+    `not applied: ${item.appliedMessage.replace(APPLY_ERROR_PREFIX, '')}`,
   );
 }
 
-/** The groups' troubles, worst first. `inspect` judges a group that has reported. */
-export function troublesOf<Report>(
-  groups: Group<Report>[],
-  inspect: (report: Report, item: Item) => Trouble | undefined,
-): Trouble[] {
-  const troubles: Trouble[] = [];
+function worstFirst(a: GroupProblem, b: GroupProblem): number {
+  return (
+    REASONS.indexOf(a.reason) - REASONS.indexOf(b.reason) ||
+    a.readyFraction - b.readyFraction ||
+    compareStrings(a.group, b.group)
+  );
+}
+
+/** The groups' problems, worst first. `inspect` is called for each group that has reported a status. */
+export function findProblems<Report>(
+  groups: MemberStatus<Report>[],
+  inspect: (report: Report, item: AggregatedStatusItem) => GroupProblem | undefined,
+): GroupProblem[] {
+  const problems: GroupProblem[] = [];
   for (const { item, report } of groups) {
-    const found = report ? inspect(report, item) : silence(item);
-    if (found) troubles.push(found);
+    const found = report ? inspect(report, item) : noStatusProblem(item);
+    if (found) problems.push(found);
   }
-  return troubles.sort(worstFirst);
+  return problems.sort(worstFirst);
 }
 
-export function listTroubles(opening: string, troubles: Trouble[]): string {
-  return listWithin(opening, troubles, ({ group, detail }) => `${group}: ${detail}`);
+export function formatProblems(prefix: string, problems: GroupProblem[]): string {
+  return joinWithinLimit(prefix, problems, ({ group, detail }) => `${group}: ${detail}`);
 }
 
-/** Something that is wrong although no group is to blame. */
-export interface Shortfall {
+/** A problem of the whole object, which no single group causes. */
+export interface WorkloadProblem {
   reason: string;
   message: string;
 }
 
-export const NO_GROUPS: Shortfall = { reason: 'NoGroups', message: 'not scheduled to any group' };
+export const NO_GROUPS: WorkloadProblem = { reason: 'NoGroups', message: 'not scheduled to any group' };
 
-export function groupsReady(groups: number, troubles: Trouble[], shortfall?: Shortfall): Verdict {
-  const tally = `${groups - troubles.length} of ${groups} ready`;
-  const reason = troubles[0]?.reason ?? shortfall?.reason;
-  const message = listTroubles(shortfall ? `${tally}; ${shortfall.message}` : tally, troubles);
-  return verdict('GroupsReady', reason === undefined, reason ?? 'AllGroupsReady', message);
+export function unscheduledProblem(groups: unknown[]): WorkloadProblem | undefined {
+  return groups.length === 0 ? NO_GROUPS : undefined;
+}
+
+export function groupsReadyCondition(
+  groupCount: number,
+  problems: GroupProblem[],
+  workloadProblem?: WorkloadProblem,
+): ConditionUpdate {
+  const summary = `${groupCount - problems.length} of ${groupCount} ready`;
+  const reason = problems[0]?.reason ?? workloadProblem?.reason;
+  const message = formatProblems(
+    workloadProblem ? `${summary}; ${workloadProblem.message}` : summary,
+    problems,
+  );
+  return newCondition('GroupsReady', reason === undefined, reason ?? 'AllGroupsReady', message);
 }

@@ -1,34 +1,35 @@
-// From one request to its response, with no I/O.
+// Loads the hooks of every kind, and picks the one that answers a request.
+import _ from 'lodash';
 import { ApiError } from '../kube/errors.js';
+import { HOOKED_KINDS } from '../kube/kinds.js';
+import type { Resource } from '../kube/resources.js';
+import type { JsonObject } from '../util/json-path.js';
 import { stringifyJson } from '../util/json.js';
-import { daemonSet } from './kinds/daemon-set.js';
-import { deployment } from './kinds/deployment.js';
-import { job } from './kinds/job.js';
-import { persistentVolumeClaim } from './kinds/persistent-volume-claim.js';
-import { service } from './kinds/service.js';
-import { statefulSet } from './kinds/stateful-set.js';
-import type { Patch } from './patch.js';
-import type { Clock, Fields, Hooks, Request } from './protocol.js';
-import { shorten } from './text.js';
+import type { JsonPatch } from './patch.js';
+import type { Clock, HookRequest, Hooks } from './protocol.js';
+import { truncate } from './text.js';
 
-/** By `<apiVersion>/<kind>`. webhook-config/interpreter.yaml registers exactly these hooks. */
-export const HOOKS_BY_KIND: ReadonlyMap<string, Hooks> = new Map([
-  ['apps/v1/Deployment', deployment],
-  ['apps/v1/StatefulSet', statefulSet],
-  ['apps/v1/DaemonSet', daemonSet],
-  ['batch/v1/Job', job],
-  ['v1/Service', service],
-  ['v1/PersistentVolumeClaim', persistentVolumeClaim],
-]);
+/** Returns the fields of the response that are particular to the operation. */
+type HookHandler = (request: HookRequest, now: Clock) => JsonObject;
 
-export type Hook = (request: Request, now: Clock) => Fields;
+async function loadHooks({ kind }: Resource): Promise<Hooks> {
+  const file = `./kinds/${_.kebabCase(kind)}.js`;
+  const { hooks } = (await import(file)) as { hooks?: Hooks };
+  if (!hooks) throw new Error(`${file} does not export hooks`);
+  return hooks;
+}
 
-function asPatch(patch: Patch): Fields {
+/** `npm run generate` registers exactly these hooks in webhook-config/interpreter.yaml. */
+export const KIND_HOOKS = await Promise.all(
+  HOOKED_KINDS.map(async ({ resource }) => ({ ...resource, hooks: await loadHooks(resource) })),
+);
+
+function patchResponse(patch: JsonPatch): JsonObject {
   if (patch.length === 0) return {};
   return { patch: Buffer.from(stringifyJson(patch)).toString('base64'), patchType: 'JSONPatch' };
 }
 
-function answering(hooks: Hooks, operation: string): Hook | undefined {
+function handlerFor(hooks: Hooks, operation: string): HookHandler | undefined {
   const { InterpretReplica, InterpretStatus, InterpretHealth } = hooks;
   switch (operation) {
     case 'InterpretReplica':
@@ -41,18 +42,19 @@ function answering(hooks: Hooks, operation: string): Hook | undefined {
     case 'Retain':
     case 'AggregateStatus': {
       const patchFor = hooks[operation];
-      return patchFor && ((request, now) => asPatch(patchFor(request, now)));
+      return patchFor && ((request, now) => patchResponse(patchFor(request, now)));
     }
     default:
       return undefined;
   }
 }
 
-/** The hook that gives the fields of this request's response. Throws for a pair that is not registered. */
-export function hookFor({ kind: { group, version, kind }, operation }: Request): Hook {
-  const name = group ? `${group}/${version}/${kind}` : `${version}/${kind}`;
-  const hooks = HOOKS_BY_KIND.get(name);
-  const hook = hooks && answering(hooks, operation);
-  if (hook) return hook;
-  throw new ApiError(400, `edgegroups has no ${shorten(operation, 100)} hook for ${shorten(name, 200)}`);
+/** Throws a 400 if the request's kind has no hook for its operation. */
+export function hookFor({ kind: { group, version, kind }, operation }: HookRequest): HookHandler {
+  const apiVersion = group ? `${group}/${version}` : version;
+  const found = KIND_HOOKS.find((it) => it.kind === kind && it.apiVersion === apiVersion);
+  const handler = found && handlerFor(found.hooks, operation);
+  if (handler) return handler;
+  const name = truncate(`${apiVersion}/${kind}`, 200);
+  throw new ApiError(400, `edgegroups has no ${truncate(operation, 100)} hook for ${name}`);
 }

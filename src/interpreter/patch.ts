@@ -1,18 +1,22 @@
-// Patches name only the fields that change, so a field that this release does not know is never touched.
+// Builds JSON patches. They name only the fields that change, so unknown fields are never touched.
 import { isDeepStrictEqual } from 'node:util';
-import type { Fields } from './protocol.js';
+import type { JsonObject } from '../util/json-path.js';
 
-export type Patch = ({ op: 'add'; path: string; value: unknown } | { op: 'remove'; path: string })[];
+export type JsonPatch = ({ op: 'add'; path: string; value: unknown } | { op: 'remove'; path: string })[];
 
 /**
- * Gives the object at `path`, which now is `current`, the `wanted` fields. Undefined removes a field.
- * The names are ours, never a user's, so none needs escaping.
+ * Sets the `desired` fields on `current`, the object at `path`. An undefined value removes the field.
+ * The field names never come from a user, so they need no escaping.
  */
-export function setFields(path: string, current: Fields | null | undefined, wanted: Fields): Patch {
-  if (!current) return [{ op: 'add', path, value: wanted }];
-  const patch: Patch = [];
-  for (const name in wanted) {
-    const value = wanted[name];
+export function setFields(
+  path: string,
+  current: JsonObject | null | undefined,
+  desired: JsonObject,
+): JsonPatch {
+  if (!current) return [{ op: 'add', path, value: desired }];
+  const patch: JsonPatch = [];
+  for (const name in desired) {
+    const value = desired[name];
     if (value === current[name]) continue;
     if (value === undefined) patch.push({ op: 'remove', path: `${path}/${name}` });
     else if (typeof value !== 'object' || !isDeepStrictEqual(value, current[name]))
@@ -21,12 +25,12 @@ export function setFields(path: string, current: Fields | null | undefined, want
   return patch;
 }
 
-/** The object's schema has checked by now that its status is an object, if there is one. */
-export function setStatus(object: Fields, wanted: Fields): Patch {
-  return setFields('/status', object.status as Fields | undefined, wanted);
+/** The caller's schema has already checked that the status, if present, is an object. */
+export function setStatus(object: JsonObject, desired: JsonObject): JsonPatch {
+  return setFields('/status', object.status as JsonObject | undefined, desired);
 }
 
 /** The API server leaves out most counters at zero. Writing one would look like a change on every call. */
-export function unlessZero(value: number | undefined): number | undefined {
+export function omitZero(value: number | undefined): number | undefined {
   return value === 0 ? undefined : value;
 }

@@ -6,37 +6,39 @@ import { formatQuantity } from '../kube/quantity.js';
 import type { PodSpec } from '../kube/types.js';
 import { isBytes } from '../kube/well-known.js';
 import { messageOf } from '../util/errors.js';
-import { setFields, type Patch } from './patch.js';
-import { count, fields, read, type Fields, type Hooks, type Request } from './protocol.js';
+import type { JsonObject } from '../util/json-path.js';
+import { countSchema, objectSchema, parseFields } from './fields.js';
+import { setFields, type JsonPatch } from './patch.js';
+import type { HookRequest, Hooks } from './protocol.js';
 
-// Far above any real pod. Each init container is weighed against every resource of the sidecars before it.
+// Far above any real pod. They limit the work of comparing each init container with the sidecars before it.
 const MAX_CONTAINERS = 1000;
 const MAX_RESOURCE_NAMES = 256;
 
-const quantities = z.record(z.string(), z.union([z.string(), z.number(), z.bigint()])).optional();
-const resources = z.object({ requests: quantities, limits: quantities }).optional();
+const quantitiesSchema = z.record(z.string(), z.union([z.string(), z.number(), z.bigint()])).optional();
+const resources = z.object({ requests: quantitiesSchema, limits: quantitiesSchema }).optional();
 const containers = z.array(z.object({ resources, restartPolicy: z.string().optional() })).max(MAX_CONTAINERS);
-const podSpec = z.object({
+const podSpecSchema = z.object({
   containers,
   initContainers: containers.optional(),
   resources,
-  overhead: quantities,
-  nodeSelector: fields.optional(),
-  tolerations: z.array(fields).optional(),
+  overhead: quantitiesSchema,
+  nodeSelector: objectSchema.optional(),
+  tolerations: z.array(objectSchema).optional(),
   priorityClassName: z.string().optional(),
   affinity: z
     .object({
       nodeAffinity: z
-        .object({ requiredDuringSchedulingIgnoredDuringExecution: fields.optional() })
+        .object({ requiredDuringSchedulingIgnoredDuringExecution: objectSchema.optional() })
         .optional(),
     })
     .optional(),
 });
-const withTemplate = z.object({ spec: z.object({ template: z.object({ spec: podSpec }) }) });
-const withReplicas = z.object({ spec: z.object({ replicas: count.optional() }) });
-const withLabels = z.object({ metadata: z.object({ labels: fields.nullish() }).optional() });
+const withTemplate = z.object({ spec: z.object({ template: z.object({ spec: podSpecSchema }) }) });
+const withReplicas = z.object({ spec: z.object({ replicas: countSchema.optional() }) });
+const withLabels = z.object({ metadata: z.object({ labels: objectSchema.nullish() }).optional() });
 
-function requestsOf(spec: z.infer<typeof podSpec>): Quantities {
+function requestsOf(spec: z.infer<typeof podSpecSchema>): Quantities {
   const names = [...spec.containers, ...(spec.initContainers ?? [])].flatMap(({ resources }) =>
     Object.keys({ ...resources?.limits, ...resources?.requests }),
   );
@@ -49,8 +51,8 @@ function requestsOf(spec: z.infer<typeof podSpec>): Quantities {
   }
 }
 
-/** Rounded and spelt as Karmada does it, so that registering the hook rewrites no binding. */
-function spell(name: string, nanos: bigint): string {
+/** Rounds and formats as Karmada does, so that registering the hook does not change any binding. */
+function formatRequest(name: string, nanos: bigint): string {
   if (nanos < 0n) throw new ApiError(400, `the pod template requests a negative amount of ${name}`);
   const step = name === 'cpu' ? 1_000_000n : 1_000_000_000n;
   return formatQuantity({
@@ -60,44 +62,45 @@ function spell(name: string, nanos: bigint): string {
 }
 
 /** What one pod of the workload needs from a node. Undefined if it needs nothing. */
-export function requirementsOf(object: Fields): Fields | undefined {
-  const { spec } = read(withTemplate, object, 'object').spec.template;
+export function replicaRequirementsOf(object: JsonObject): JsonObject | undefined {
+  const { spec } = parseFields(withTemplate, object, 'object').spec.template;
   const { nodeSelector, tolerations, priorityClassName } = spec;
   const hardNodeAffinity = spec.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution;
-  const claimsNodes = Boolean(hardNodeAffinity ?? nodeSelector ?? tolerations?.length);
+  const hasNodeClaim = Boolean(hardNodeAffinity ?? nodeSelector ?? tolerations?.length);
   const requests = [...requestsOf(spec)]
     .filter(([, { nanos }]) => nanos !== 0n)
-    .map(([name, { nanos }]) => [name, spell(name, nanos)] as const);
-  if (!claimsNodes && requests.length === 0) return undefined;
+    .map(([name, { nanos }]) => [name, formatRequest(name, nanos)] as const);
+  if (!hasNodeClaim && requests.length === 0) return undefined;
   return {
-    nodeClaim: claimsNodes ? { hardNodeAffinity, nodeSelector, tolerations } : undefined,
+    nodeClaim: hasNodeClaim ? { hardNodeAffinity, nodeSelector, tolerations } : undefined,
     resourceRequest: requests.length > 0 ? Object.fromEntries(requests) : undefined,
     priorityClassName,
   };
 }
 
 /** Writes a group's share to a field of the spec. Like Karmada, it adds no field that the user left out. */
-export function revise(request: Request, spec: Fields, field: string): Patch {
-  const replicas = read(count, request.replicas, 'request.replicas');
+export function reviseReplicas(request: HookRequest, spec: JsonObject, field: string): JsonPatch {
+  const replicas = parseFields(countSchema, request.replicas, 'request.replicas');
   return spec[field] === undefined ? [] : setFields('/spec', spec, { [field]: replicas });
 }
 
 /** Whether something in each member, such as an autoscaler, decides the number of replicas there. */
-export function retainsReplicas(object: Fields): boolean {
-  const { metadata } = read(withLabels, object, 'object');
+export function retainsReplicas(object: JsonObject): boolean {
+  const { metadata } = parseFields(withLabels, object, 'object');
   return metadata?.labels?.['resourcetemplate.karmada.io/retain-replicas'] === 'true';
 }
 
 /** The hooks of a kind that has `spec.replicas`. */
 export const replicaHooks: Hooks = {
   InterpretReplica: ({ object }) => ({
-    replicas: read(withReplicas, object, 'object').spec.replicas ?? 0,
-    replicaRequirements: requirementsOf(object),
+    replicas: parseFields(withReplicas, object, 'object').spec.replicas ?? 0,
+    replicaRequirements: replicaRequirementsOf(object),
   }),
-  ReviseReplica: (request) => revise(request, read(withReplicas, request.object, 'object').spec, 'replicas'),
+  ReviseReplica: (request) =>
+    reviseReplicas(request, parseFields(withReplicas, request.object, 'object').spec, 'replicas'),
   Retain({ object, observedObject }) {
-    const { spec } = read(withReplicas, object, 'object');
-    const { replicas = spec.replicas } = read(withReplicas, observedObject, 'observedObject').spec;
+    const { spec } = parseFields(withReplicas, object, 'object');
+    const { replicas = spec.replicas } = parseFields(withReplicas, observedObject, 'observedObject').spec;
     return retainsReplicas(object) ? setFields('/spec', spec, { replicas }) : [];
   },
 };

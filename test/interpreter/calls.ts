@@ -1,8 +1,9 @@
 // Calls the hooks as Karmada does, but in this process, and applies their patches.
 import { readFileSync } from 'node:fs';
 import jsonPatch from 'fast-json-patch';
+import { parseFields } from '../../src/interpreter/fields.js';
 import { hookFor } from '../../src/interpreter/interpret.js';
-import { read, requestSchema } from '../../src/interpreter/protocol.js';
+import { requestSchema } from '../../src/interpreter/protocol.js';
 import { parseJson, stringifyJson } from '../../src/util/json.js';
 
 export const NOW = '2027-03-01T10:00:00Z';
@@ -31,7 +32,7 @@ export const envelope = (request) =>
   stringifyJson({ apiVersion: 'config.karmada.io/v1alpha1', kind: 'ResourceInterpreterContext', request });
 
 export function answer(sent, now = NOW): Json {
-  const request = read(requestSchema, overTheWire(sent), 'request');
+  const request = parseFields(requestSchema, overTheWire(sent), 'request');
   return overTheWire(hookFor(request)(request, () => now));
 }
 

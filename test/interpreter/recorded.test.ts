@@ -1,7 +1,8 @@
+// Compares our hooks with the recorded answers of Karmada's built-in interpreter.
 import test from 'ava';
 import _ from 'lodash';
 import { shipped, type HookConfiguration } from '../../src/controller/install/install.js';
-import { HOOKS_BY_KIND } from '../../src/interpreter/interpret.js';
+import { KIND_HOOKS } from '../../src/interpreter/interpret.js';
 import { answer, conditionOf, LATER, patched, recorded } from './calls.js';
 
 const callsOf = (...operations: string[]) =>
@@ -16,8 +17,8 @@ test('webhook-config registers exactly the hooks that exist', async (t) => {
         operations.map((it) => `${_.compact([...apiGroups, ...apiVersions, kind]).join('/')} ${it}`),
       ),
     );
-  const implemented = [...HOOKS_BY_KIND].flatMap(([kind, hooks]) =>
-    Object.keys(hooks).map((it) => `${kind} ${it}`),
+  const implemented = KIND_HOOKS.flatMap(({ apiVersion, kind, hooks }) =>
+    Object.keys(hooks).map((it) => `${apiVersion}/${kind} ${it}`),
   );
   t.deepEqual(registered.sort(), implemented.sort());
   t.notRegex(registered.join(), /\*|InterpretComponent/);

@@ -1,22 +1,23 @@
+// Hooks for DaemonSets: sums the groups' counters.
 import { z } from 'zod';
 import { mergeConditions } from '../../kube/conditions.js';
-import { groupsReady, NO_GROUPS, troublesOf } from '../groups-ready.js';
-import { setStatus } from '../patch.js';
-import { groupsOf, int64, read, type Hooks } from '../protocol.js';
+import { int64Schema, parseFields } from '../fields.js';
 import {
-  Counters,
   generationsOf,
   generationsShape,
-  isHealthy,
-  isObserved,
-  mergedStatusShape,
+  isSpecObserved,
   metadataSchema,
   observedGenerationOf,
-  rolloutTrouble,
-  type Progress,
-} from '../rollout.js';
+  templateStatusShape,
+} from '../generations.js';
+import { findProblems, groupsReadyCondition, unscheduledProblem } from '../groups-ready.js';
+import { parseMemberStatuses } from '../member-status.js';
+import { setStatus } from '../patch.js';
+import { PodCounters } from '../pod-counters.js';
+import type { Hooks } from '../protocol.js';
+import { isRolloutHealthy, rolloutProblem, type PodCounts } from '../rollout.js';
 
-const counters = new Counters(
+const counters = new PodCounters(
   ['updatedNumberScheduled', 'numberAvailable', 'numberUnavailable'],
   ['currentNumberScheduled', 'desiredNumberScheduled', 'numberMisscheduled', 'numberReady'],
 );
@@ -25,35 +26,35 @@ const specSchema = z.object({ updateStrategy: z.object({ type: z.string().option
 const memberSchema = z.object({
   metadata: metadataSchema,
   spec: specSchema.default({}),
-  status: z.object({ ...counters.shape, observedGeneration: int64.optional() }).nullish(),
+  status: z.object({ ...counters.shape, observedGeneration: int64Schema.optional() }).nullish(),
 });
-const templateSchema = memberSchema.extend({ status: z.object(mergedStatusShape).nullish() });
+const templateSchema = memberSchema.extend({ status: z.object(templateStatusShape).nullish() });
 const reportSchema = z.object({ ...counters.shape, ...generationsShape });
 
-function progressOf(spec: z.infer<typeof specSchema>, report: z.infer<typeof reportSchema>): Progress {
+function podCountsOf(spec: z.infer<typeof specSchema>, report: z.infer<typeof reportSchema>): PodCounts {
   const { desiredNumberScheduled: desired = 0, numberAvailable = 0, updatedNumberScheduled = 0 } = report;
   const heldBack = spec.updateStrategy?.type === 'OnDelete' ? desired : 0;
   return { desired, available: numberAvailable, updated: updatedNumberScheduled, heldBack };
 }
 
-export const daemonSet: Hooks = {
+export const hooks: Hooks = {
   InterpretStatus({ object }) {
-    const member = read(memberSchema, object, 'object');
+    const member = parseFields(memberSchema, object, 'object');
     return Object.assign(generationsOf(member), counters.of(member.status));
   },
 
   InterpretHealth({ object }) {
-    const member = read(memberSchema, object, 'object');
-    return isObserved(member) && isHealthy(progressOf(member.spec, member.status ?? {}));
+    const member = parseFields(memberSchema, object, 'object');
+    return isSpecObserved(member) && isRolloutHealthy(podCountsOf(member.spec, member.status ?? {}));
   },
 
   AggregateStatus(request, now) {
-    const template = read(templateSchema, request.object, 'object');
-    const groups = groupsOf(request, reportSchema);
-    const troubles = troublesOf(groups, (report, item) =>
-      rolloutTrouble(item, report, template.metadata.generation, progressOf(template.spec, report)),
+    const template = parseFields(templateSchema, request.object, 'object');
+    const groups = parseMemberStatuses(request, reportSchema);
+    const problems = findProblems(groups, (report, item) =>
+      rolloutProblem(item, report, template.metadata.generation, podCountsOf(template.spec, report)),
     );
-    const ready = groupsReady(groups.length, troubles, groups.length === 0 ? NO_GROUPS : undefined);
+    const ready = groupsReadyCondition(groups.length, problems, unscheduledProblem(groups));
     return setStatus(request.object, {
       ...counters.sum(groups),
       observedGeneration: observedGenerationOf(template, groups),

@@ -1,30 +1,37 @@
+// Hooks for Deployments: merges the groups' counters and their Available and Progressing conditions.
 import { z } from 'zod';
-import { findCondition, mergeConditions } from '../../kube/conditions.js';
-import { verdict, verdictsSchema, type Verdict } from '../conditions.js';
-import { groupsReady, listTroubles, troublesOf, type Shortfall, type Trouble } from '../groups-ready.js';
-import { setStatus } from '../patch.js';
-import { count, groupsOf, int64, read, total, type Group, type Hooks, type Item } from '../protocol.js';
-import { replicaHooks } from '../replicas.js';
+import { findCondition, mergeConditions, type ConditionUpdate } from '../../kube/conditions.js';
+import { newCondition, untimedConditionsSchema, type MemberCondition } from '../conditions.js';
+import { countSchema, int64Schema, parseFields } from '../fields.js';
 import {
-  Counters,
   generationsOf,
   generationsShape,
-  isCurrent,
-  isHealthy,
-  isObserved,
-  mergedStatusShape,
+  isReportCurrent,
+  isSpecObserved,
   metadataSchema,
   observedGenerationOf,
-  rolloutTrouble,
-  unplaced,
-} from '../rollout.js';
-import { shorten } from '../text.js';
+  templateStatusShape,
+} from '../generations.js';
+import {
+  findProblems,
+  formatProblems,
+  groupsReadyCondition,
+  type GroupProblem,
+  type WorkloadProblem,
+} from '../groups-ready.js';
+import { parseMemberStatuses, sumReports, type MemberStatus } from '../member-status.js';
+import { setStatus } from '../patch.js';
+import { PodCounters } from '../pod-counters.js';
+import type { Hooks } from '../protocol.js';
+import { replicaHooks } from '../replicas.js';
+import { isRolloutHealthy, rolloutProblem, unplacedReplicasProblem, type RolloutState } from '../rollout.js';
+import { truncate } from '../text.js';
 
 const TIMED_OUT = 'ProgressDeadlineExceeded';
-// Every group's report is stored in one binding, which etcd holds to 1.5 MiB.
-const MAX_REPORTED_MESSAGE = 256;
+// Every group's report is stored in one binding, and etcd limits an object to 1.5 MiB.
+const MAX_REPORTED_MESSAGE_LENGTH = 256;
 
-const counters = new Counters([
+const counters = new PodCounters([
   'replicas',
   'updatedReplicas',
   'readyReplicas',
@@ -33,12 +40,12 @@ const counters = new Counters([
 ]);
 
 const specSchema = z.object({
-  replicas: count.default(0),
+  replicas: countSchema.default(0),
   paused: z.boolean().optional(),
   strategy: z
     .object({
       type: z.string().optional(),
-      rollingUpdate: z.object({ maxUnavailable: z.union([count, z.string()]).optional() }).optional(),
+      rollingUpdate: z.object({ maxUnavailable: z.union([countSchema, z.string()]).optional() }).optional(),
     })
     .optional(),
 });
@@ -46,22 +53,26 @@ const memberSchema = z.object({
   metadata: metadataSchema,
   spec: specSchema.prefault({}),
   status: z
-    .object({ ...counters.shape, observedGeneration: int64.optional(), conditions: verdictsSchema })
+    .object({
+      ...counters.shape,
+      observedGeneration: int64Schema.optional(),
+      conditions: untimedConditionsSchema,
+    })
     .nullish(),
 });
-const templateSchema = memberSchema.extend({ status: z.object(mergedStatusShape).nullish() });
+const templateSchema = memberSchema.extend({ status: z.object(templateStatusShape).nullish() });
 // A report that Karmada's own interpreter collected has neither desiredReplicas nor conditions.
 const reportSchema = z.object({
   ...counters.shape,
   ...generationsShape,
-  desiredReplicas: count.optional(),
-  conditions: verdictsSchema,
+  desiredReplicas: countSchema.optional(),
+  conditions: untimedConditionsSchema,
 });
 
 type Spec = z.infer<typeof specSchema>;
 type Report = z.infer<typeof reportSchema>;
 
-function desiredBy({
+function desiredReplicasOf({
   desiredReplicas,
   replicas = 0,
   availableReplicas = 0,
@@ -78,129 +89,152 @@ function minimumAvailable({ strategy }: Spec, replicas: number): number {
   );
 }
 
-function isBad({ type, status }: Verdict): boolean {
+function isUnhealthyCondition({ type, status }: MemberCondition): boolean {
   return status === (type === 'ReplicaFailure' ? 'True' : 'False');
 }
 
-/** Only what a merge reads: times would make Karmada write a Work with each heartbeat. */
-function reported(conditions: Verdict[] | null | undefined): Verdict[] | undefined {
+/** Keeps only what AggregateStatus reads. Times would make Karmada write the Work on every heartbeat. */
+function conditionsToReport(conditions: MemberCondition[] | null | undefined): MemberCondition[] | undefined {
   return conditions
-    ?.filter((it) => it.type === 'Available' || isBad(it))
+    ?.filter((it) => it.type === 'Available' || isUnhealthyCondition(it))
     .map(({ type, status, reason, message }) => ({
       type,
       status,
       reason: status === 'True' && type === 'Available' ? undefined : reason,
-      message: type === 'Available' ? undefined : message && shorten(message, MAX_REPORTED_MESSAGE),
+      message: type === 'Available' ? undefined : message && truncate(message, MAX_REPORTED_MESSAGE_LENGTH),
     }));
 }
 
-function timeoutOf({ conditions }: Report): Verdict | undefined {
+function timeoutConditionOf({ conditions }: Report): MemberCondition | undefined {
   return conditions?.find(({ type, reason }) => type === 'Progressing' && reason === TIMED_OUT);
 }
 
-function isAvailable(spec: Spec, { report, item }: Group<Report>): boolean {
+function isAvailable(spec: Spec, { report, item }: MemberStatus<Report>): boolean {
   if (!report?.observedGeneration) return false;
-  const own = findCondition(report.conditions, 'Available');
-  if (own) return own.status === 'True';
+  const condition = findCondition(report.conditions, 'Available');
+  if (condition) return condition.status === 'True';
   const { replicas = 0, availableReplicas = 0, updatedReplicas = 0 } = report;
-  if (availableReplicas === 0) return desiredBy(report) === 0 && item.health !== 'Unhealthy';
-  // A surge hides how many replicas the group should have, but a rolling update keeps their minimum.
+  if (availableReplicas === 0) return desiredReplicasOf(report) === 0 && item.health !== 'Unhealthy';
+  // During a surge the desired number is unknown, but a rolling update keeps the minimum available.
   const maySurge = report.desiredReplicas === undefined && updatedReplicas < replicas;
-  return maySurge || availableReplicas >= minimumAvailable(spec, desiredBy(report));
+  return maySurge || availableReplicas >= minimumAvailable(spec, desiredReplicasOf(report));
 }
 
-function availability(spec: Spec, groups: Group<Report>[], troubles: Trouble[], lack?: Shortfall): Verdict {
-  const down = new Set(groups.filter((it) => !isAvailable(spec, it)).map(({ item }) => item.clusterName));
-  if (down.size === 0 && !lack)
-    return verdict('Available', true, 'MinimumReplicasAvailable', 'available in every group');
-  const opening =
-    down.size > 0 || !lack ? `not available in ${down.size} of ${groups.length} groups` : lack.message;
-  const causes = troubles.filter(({ group }) => down.has(group));
-  return verdict('Available', false, 'MinimumReplicasUnavailable', listTroubles(opening, causes));
+function availableCondition(
+  spec: Spec,
+  groups: MemberStatus<Report>[],
+  problems: GroupProblem[],
+  workloadProblem?: WorkloadProblem,
+): ConditionUpdate {
+  const unavailable = new Set(
+    groups.filter((it) => !isAvailable(spec, it)).map(({ item }) => item.clusterName),
+  );
+  if (unavailable.size === 0 && !workloadProblem)
+    return newCondition('Available', true, 'MinimumReplicasAvailable', 'available in every group');
+  const prefix =
+    unavailable.size > 0 || !workloadProblem
+      ? `not available in ${unavailable.size} of ${groups.length} groups`
+      : workloadProblem.message;
+  const causes = problems.filter(({ group }) => unavailable.has(group));
+  return newCondition('Available', false, 'MinimumReplicasUnavailable', formatProblems(prefix, causes));
 }
 
-function progress(spec: Spec, late: Trouble[], isRolledOut: boolean): Verdict {
+function progressingCondition(spec: Spec, timedOut: GroupProblem[], isRolledOut: boolean): ConditionUpdate {
   const type = 'Progressing';
-  if (late.length > 0)
-    return verdict(type, false, TIMED_OUT, listTroubles('past the progress deadline', late));
+  if (timedOut.length > 0)
+    return newCondition(type, false, TIMED_OUT, formatProblems('past the progress deadline', timedOut));
   if (spec.paused)
     return { type, status: 'Unknown', reason: 'DeploymentPaused', message: 'the rollout is paused' };
   return isRolledOut
-    ? verdict(type, true, 'NewReplicaSetAvailable', 'rolled out in every group')
-    : verdict(type, true, 'ReplicaSetUpdated', 'rolling out; GroupsReady says where');
+    ? newCondition(type, true, 'NewReplicaSetAvailable', 'rolled out in every group')
+    : newCondition(type, true, 'ReplicaSetUpdated', 'rolling out; GroupsReady says where');
 }
 
 /**
- * `kubectl rollout status` compares the sums with spec.replicas, so where each group runs a whole copy it
- * would overlook one that lacks pods. Only the generation can make it wait for that group.
+ * `kubectl rollout status` compares the summed counters with spec.replicas. If each group runs a full copy, the
+ * sums can hide a group that lacks pods. Only an old observedGeneration makes kubectl wait for that group.
  */
-function sumsMislead(spec: Spec, groups: Group<Report>[]): boolean {
-  // Recreate stops every old pod first, so there only new ones count.
+function sumsHideMissingPods(spec: Spec, groups: MemberStatus<Report>[]): boolean {
+  // Recreate stops every old pod first, so only the updated pods count.
   const pods = spec.strategy?.type === 'Recreate' ? 'updatedReplicas' : 'replicas';
-  const lacksPods = ({ report = {} }: Group<Report>): boolean =>
+  const lacksPods = ({ report = {} }: MemberStatus<Report>): boolean =>
     (report[pods] ?? 0) < (report.desiredReplicas ?? 0);
-  return total(groups, desiredBy) > spec.replicas && groups.some(lacksPods);
+  return sumReports(groups, desiredReplicasOf) > spec.replicas && groups.some(lacksPods);
 }
 
-export const deployment: Hooks = {
+function rolloutStateOf(spec: Spec, report: Report): RolloutState {
+  const desired = desiredReplicasOf(report);
+  const failure =
+    report.conditions?.find((it) => it.type === 'ReplicaFailure' && isUnhealthyCondition(it)) ??
+    timeoutConditionOf(report);
+  return {
+    desired,
+    available: report.availableReplicas ?? 0,
+    updated: report.updatedReplicas ?? 0,
+    running: report.replicas,
+    heldBack: spec.paused ? desired : 0,
+    cause: failure ?? report.conditions?.find(isUnhealthyCondition),
+    hasFailed: failure !== undefined,
+  };
+}
+
+export const hooks: Hooks = {
   ...replicaHooks,
 
   InterpretStatus({ object }) {
-    const member = read(memberSchema, object, 'object');
+    const member = parseFields(memberSchema, object, 'object');
     return Object.assign(generationsOf(member), counters.of(member.status), {
       desiredReplicas: member.spec.replicas,
-      conditions: reported(member.status?.conditions),
+      conditions: conditionsToReport(member.status?.conditions),
     });
   },
 
   InterpretHealth({ object }) {
-    const member = read(memberSchema, object, 'object');
+    const member = parseFields(memberSchema, object, 'object');
     const { replicas: desired, paused } = member.spec;
     const { availableReplicas: available = 0, updatedReplicas: updated = 0 } = member.status ?? {};
-    return isObserved(member) && isHealthy({ desired, available, updated, heldBack: paused ? desired : 0 });
+    return (
+      isSpecObserved(member) &&
+      isRolloutHealthy({ desired, available, updated, heldBack: paused ? desired : 0 })
+    );
   },
 
   AggregateStatus(request, now) {
-    const template = read(templateSchema, request.object, 'object');
+    const template = parseFields(templateSchema, request.object, 'object');
     const { spec, metadata } = template;
-    const groups = groupsOf(request, reportSchema);
-    const late = new Set<string>();
-    const troubles = troublesOf(groups, (report: Report, item: Item) => {
-      const desired = desiredBy(report);
-      const timeout = timeoutOf(report);
-      if (timeout && isCurrent(report, metadata.generation)) late.add(item.clusterName);
-      const failure = report.conditions?.find((it) => it.type === 'ReplicaFailure' && isBad(it));
-      return rolloutTrouble(item, report, metadata.generation, {
-        desired,
-        available: report.availableReplicas ?? 0,
-        updated: report.updatedReplicas ?? 0,
-        running: report.replicas,
-        heldBack: spec.paused ? desired : 0,
-        cause: failure ?? timeout ?? report.conditions?.find(isBad),
-        hasFailed: (failure ?? timeout) !== undefined,
-      });
-    });
+    const groups = parseMemberStatuses(request, reportSchema);
+    const problems = findProblems(groups, (report, item) =>
+      rolloutProblem(item, report, metadata.generation, rolloutStateOf(spec, report)),
+    );
+    const timedOut = new Set(
+      groups
+        .filter(
+          ({ report }) =>
+            report && timeoutConditionOf(report) && isReportCurrent(report, metadata.generation),
+        )
+        .map(({ item }) => item.clusterName),
+    );
 
     const counts = counters.sum(groups);
-    const shortfall = unplaced(request.object, spec.replicas, groups, desiredBy);
+    const workloadProblem = unplacedReplicasProblem(request.object, spec.replicas, groups, desiredReplicasOf);
     const hasTooFew =
       groups.length === 0 || (counts.availableReplicas ?? 0) < minimumAvailable(spec, spec.replicas);
-    const verdicts = [
-      availability(spec, groups, troubles, hasTooFew ? shortfall : undefined),
-      progress(
+    const conditions = [
+      availableCondition(spec, groups, problems, hasTooFew ? workloadProblem : undefined),
+      progressingCondition(
         spec,
-        troubles.filter(({ group }) => late.has(group)),
-        troubles.length === 0 && !shortfall,
+        problems.filter(({ group }) => timedOut.has(group)),
+        problems.length === 0 && !workloadProblem,
       ),
-      groupsReady(groups.length, troubles, shortfall),
+      groupsReadyCondition(groups.length, problems, workloadProblem),
     ];
-    const mustWait = late.size === 0 && sumsMislead(spec, groups);
+    const mustWait = timedOut.size === 0 && sumsHideMissingPods(spec, groups);
     return setStatus(request.object, {
       ...counts,
       observedGeneration: mustWait
         ? template.status?.observedGeneration
         : observedGenerationOf(template, groups),
-      conditions: mergeConditions(template.status?.conditions, verdicts, now, 'lastUpdateTime'),
+      conditions: mergeConditions(template.status?.conditions, conditions, now, 'lastUpdateTime'),
     });
   },
 };

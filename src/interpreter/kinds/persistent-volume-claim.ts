@@ -1,9 +1,12 @@
+// Hooks for PersistentVolumeClaims: a claim is Bound once it is bound in every group.
 import { z } from 'zod';
 import { mergeConditions } from '../../kube/conditions.js';
 import { conditionsSchema } from '../conditions.js';
-import { groupsReady, NO_GROUPS, trouble, troublesOf } from '../groups-ready.js';
+import { parseFields } from '../fields.js';
+import { findProblems, groupProblem, groupsReadyCondition, unscheduledProblem } from '../groups-ready.js';
+import { parseMemberStatuses } from '../member-status.js';
 import { setFields, setStatus } from '../patch.js';
-import { groupsOf, read, type Hooks } from '../protocol.js';
+import type { Hooks } from '../protocol.js';
 
 // Karmada collects a claim's whole status by itself, so there is no InterpretStatus here.
 const reportSchema = z.object({ phase: z.string().default('Pending') });
@@ -12,28 +15,28 @@ const withSpec = z.object({
   spec: z.object({ volumeName: z.string().optional(), storageClassName: z.string().optional() }),
 });
 
-export const persistentVolumeClaim: Hooks = {
+export const hooks: Hooks = {
   Retain({ object, observedObject }) {
-    const { spec } = read(withSpec, object, 'object');
-    const { volumeName, storageClassName } = read(withSpec, observedObject, 'observedObject').spec;
+    const { spec } = parseFields(withSpec, object, 'object');
+    const { volumeName, storageClassName } = parseFields(withSpec, observedObject, 'observedObject').spec;
     return setFields('/spec', spec, {
       ...(volumeName && { volumeName }),
       storageClassName: spec.storageClassName ?? storageClassName,
     });
   },
 
-  InterpretHealth: ({ object }) => read(withStatus, object, 'object').status?.phase === 'Bound',
+  InterpretHealth: ({ object }) => parseFields(withStatus, object, 'object').status?.phase === 'Bound',
 
   AggregateStatus(request, now) {
-    const { status } = read(withStatus, request.object, 'object');
-    const groups = groupsOf(request, reportSchema);
-    const troubles = troublesOf(groups, ({ phase }, item) =>
+    const { status } = parseFields(withStatus, request.object, 'object');
+    const groups = parseMemberStatuses(request, reportSchema);
+    const problems = findProblems(groups, ({ phase }, item) =>
       phase === 'Bound'
         ? undefined
-        : trouble(item, phase === 'Lost' ? 'GroupFailed' : 'GroupNotReady', phase),
+        : groupProblem(item, phase === 'Lost' ? 'GroupFailed' : 'GroupNotReady', phase),
     );
-    const ready = groupsReady(groups.length, troubles, groups.length === 0 ? NO_GROUPS : undefined);
-    const isLost = troubles.some(({ reason }) => reason === 'GroupFailed');
+    const ready = groupsReadyCondition(groups.length, problems, unscheduledProblem(groups));
+    const isLost = problems.some(({ reason }) => reason === 'GroupFailed');
     return setStatus(request.object, {
       phase: isLost ? 'Lost' : ready.status === 'True' ? 'Bound' : 'Pending',
       conditions: mergeConditions(status?.conditions, [ready], now, 'lastProbeTime'),
