@@ -1,6 +1,6 @@
 // Server CPU for each hook call, against bare express that only parses the body and answers `{}`.
 // Each runs in its own process behind the same HTTPS server, and gets the same bodies from 8 callers
-// on kept-alive connections. After a warm-up they take turns, so that noise hits both alike.
+// on kept-alive connections. After a warm-up they alternate, so that noise affects both equally.
 // "recorded mix" is every call in test/fixtures/interpreter.jsonl. A merge has one status for each
 // group, a tenth of them not ready, and a template without status, so that each answer is a full patch.
 import { Agent, request } from 'node:https';
@@ -45,7 +45,7 @@ const MEMBERS = {
     ),
 };
 
-function merging(kind: Kind, groups: number) {
+function aggregateCall(kind: Kind, groups: number) {
   const aggregatedStatus = _.times(groups, (index) =>
     itemOf(groupName(index), MEMBERS[kind](index % 10 > 0, index)),
   );
@@ -88,8 +88,8 @@ export default async function () {
     const [bare, ours] = [await startServer(sandbox, 'bare'), await startServer(sandbox, 'edgegroups')];
     const loads = [
       { name: 'recorded mix', calls: 8000, requests: recorded.map((it) => it.request) },
-      ...[50, 500, 5000].map((groups) => merging('Deployment', groups)),
-      ...(['StatefulSet', 'Job', 'Service'] as const).map((kind) => merging(kind, 500)),
+      ...[50, 500, 5000].map((groups) => aggregateCall('Deployment', groups)),
+      ...(['StatefulSet', 'Job', 'Service'] as const).map((kind) => aggregateCall(kind, 500)),
     ];
     const rows = {};
     for (const { name, calls, requests } of loads) {

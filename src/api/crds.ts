@@ -1,12 +1,12 @@
-// The source of webhook-config/crds.yaml. After a change, run: UPDATE_CRDS=1 npx ava test/groups/crds.test.ts
+// The source of webhook-config/crds.yaml. After a change, run: npm run generate
 import { z } from 'zod';
 import type { Resource } from '../kube/resources.js';
+import { GROUP_NAME_RULE, withValidations, type ValidationRule } from './common-schemas.js';
 import { NODE_GROUP_SETS, nodeGroupSetFields } from './node-group-set.js';
 import { NODE_GROUPS, nodeGroupFields } from './node-group.js';
-import { GROUP_NAME_RULE, withRules, type Rule } from './schema-parts.js';
 
-/** zod's JSON Schema, less what a structural schema may not hold. */
-function structural(schema: z.ZodType): object {
+/** zod's JSON Schema, without the keywords that a CRD's structural schema forbids. */
+function structuralSchema(schema: z.ZodType): object {
   return z.toJSONSchema(schema, {
     target: 'openapi-3.0',
     io: 'input',
@@ -21,15 +21,15 @@ function structural(schema: z.ZodType): object {
   });
 }
 
-interface Definition {
+interface CrdDefinition {
   description: string;
   fields: z.ZodRawShape;
-  rules: Rule<unknown>[];
-  /** Name, type and JSONPath; a fourth item keeps the column for `-o wide`. */
+  rules: ValidationRule<unknown>[];
+  /** Name, type and JSONPath. A column marked 'wide' is shown only with `-o wide`. */
   columns: [string, 'string' | 'integer' | 'date', string, 'wide'?][];
 }
 
-function crd({ apiVersion, kind, plural }: Resource<unknown>, definition: Definition): object {
+function crd({ apiVersion, kind, plural }: Resource<unknown>, definition: CrdDefinition): object {
   const { description, fields, rules, columns } = definition;
   const [group = '', version] = apiVersion.split('/');
   const envelope = { apiVersion: z.string(), kind: z.string(), metadata: z.object({}) };
@@ -54,7 +54,9 @@ function crd({ apiVersion, kind, plural }: Resource<unknown>, definition: Defini
             jsonPath,
             ...(wide && { priority: 1 }),
           })),
-          schema: { openAPIV3Schema: structural(withRules(root, ...rules).describe(description)) },
+          schema: {
+            openAPIV3Schema: structuralSchema(withValidations(root, ...rules).describe(description)),
+          },
         },
       ],
     },

@@ -1,4 +1,4 @@
-// How a volume claim is marked on a host when its workload has left. This is stored, so it can never change.
+// The record on a volume claim that is kept after its workload has left. It is stored, so its format cannot change.
 import { jsonAnnotationOf } from '../kube/objects.js';
 import type { ObjectMeta } from '../kube/types.js';
 import { KEPT_KEY } from './labels.js';

@@ -1,53 +1,60 @@
 import { z } from 'zod';
 import { resource } from '../kube/resources.js';
 import type { KubeObject } from '../kube/types.js';
-import { hostName, sharedFields } from './node-group.js';
-import { parseObject } from './parse-object.js';
 import {
-  conditions,
-  count,
-  dnsLabel,
-  IMMUTABLE,
-  keyedStrings,
-  labelValue,
-  nodeSelector,
-  selectableKey,
-  withRules,
-} from './schema-parts.js';
+  countField,
+  dnsLabelSchema,
+  IMMUTABLE_RULE,
+  labelValueSchema,
+  nodeSelectorSchema,
+  selectorKeySchema,
+  statusConditionsSchema,
+  stringMapSchema,
+  withValidations,
+} from './common-schemas.js';
+import { groupTemplateFields, hostClusterSchema } from './node-group.js';
+import { parseObject } from './parse-object.js';
 
 const template = z.strictObject({
   metadata: z
     .strictObject({
-      labels: keyedStrings(labelValue).optional().describe('Labels of each group, and so of its Cluster.'),
-      annotations: keyedStrings(z.string()).optional().describe('Annotations of each group.'),
+      labels: stringMapSchema(labelValueSchema)
+        .optional()
+        .describe('Labels of each group, and so of its Cluster.'),
+      annotations: stringMapSchema(z.string()).optional().describe('Annotations of each group.'),
     })
     .optional()
     .describe("Each group's metadata."),
-  spec: z.strictObject(sharedFields).optional().describe("Each group's spec, but for its host and nodes."),
+  spec: z
+    .strictObject(groupTemplateFields)
+    .optional()
+    .describe("Each group's spec, but for its host and nodes."),
 });
 
 const spec = z.strictObject({
-  cluster: hostName,
-  byLabel: withRules(selectableKey, IMMUTABLE).describe(
+  cluster: hostClusterSchema,
+  byLabel: withValidations(selectorKeySchema, IMMUTABLE_RULE).describe(
     "The node label whose values each get a group. Can't be changed.",
   ),
-  nodeSelector: nodeSelector.optional().describe('Leaves out the nodes that it does not match.'),
-  namePrefix: withRules(
+  nodeSelector: nodeSelectorSchema.optional().describe('Leaves out the nodes that it does not match.'),
+  namePrefix: withValidations(
     z
       .string()
       .max(32)
       .regex(/^([a-z0-9]+(-[a-z0-9]+)*-?)?$/, 'must be the start of a group name, such as store-')
       .default(''),
-    IMMUTABLE,
+    IMMUTABLE_RULE,
   ).describe("Put before the label's value to name a group. Can't be changed."),
   template: template.optional().describe('What every group of the set has.'),
 });
 
 const status = z.object({
-  observedGeneration: count('The generation that this status describes.'),
-  groups: count('How many groups the set has.'),
-  readyGroups: count('How many of them are Ready.'),
-  conditions: conditions.optional().describe('Ready: whether every value of the label has its group.'),
+  observedGeneration: countField('The generation that this status describes.'),
+  groups: countField('How many groups the set has.'),
+  readyGroups: countField('How many of them are Ready.'),
+  conditions: statusConditionsSchema
+    .optional()
+    .describe('Ready: whether every value of the label has its group.'),
 });
 
 export const nodeGroupSetFields = {
@@ -66,9 +73,12 @@ export const NODE_GROUP_SETS = resource<NodeGroupSet>(
   'nodegroupsets',
 );
 
-const nodeGroupSet = z.looseObject({ metadata: z.looseObject({ name: dnsLabel }), ...nodeGroupSetFields });
+const nodeGroupSet = z.looseObject({
+  metadata: z.looseObject({ name: dnsLabelSchema }),
+  ...nodeGroupSetFields,
+});
 
 /** Like parseNodeGroup. */
-export function parseNodeGroupSet(given: unknown): NodeGroupSet {
-  return parseObject(NODE_GROUP_SETS.kind, nodeGroupSet, given);
+export function parseNodeGroupSet(input: unknown): NodeGroupSet {
+  return parseObject(NODE_GROUP_SETS.kind, nodeGroupSet, input);
 }

@@ -1,42 +1,42 @@
 import { z } from 'zod';
 import { resource } from '../kube/resources.js';
 import type { KubeObject, Labels } from '../kube/types.js';
-import { GROUP_LABEL, HOST_LABEL } from './labels.js';
-import { kind, overrides } from './override-schema.js';
-import { parseObject } from './parse-object.js';
 import {
-  conditions,
-  count,
-  dnsLabel,
-  groupName,
-  IMMUTABLE,
-  keyedStrings,
-  labelValue,
-  nodeSelector,
-  toleration,
-  withRules,
-} from './schema-parts.js';
+  countField,
+  dnsLabelSchema,
+  groupNameSchema,
+  IMMUTABLE_RULE,
+  labelValueSchema,
+  nodeSelectorSchema,
+  statusConditionsSchema,
+  stringMapSchema,
+  tolerationSchema,
+  withValidations,
+} from './common-schemas.js';
+import { GROUP_LABEL, HOST_LABEL } from './labels.js';
+import { overridesSchema, typeMetaSchema } from './override-schema.js';
+import { parseObject } from './parse-object.js';
 
 export const DEFAULT_MIN_READY_NODES = 1;
 
-export const hostName = withRules(dnsLabel, IMMUTABLE).describe(
+export const hostClusterSchema = withValidations(dnsLabelSchema, IMMUTABLE_RULE).describe(
   "The host: the Cluster that the nodes belong to. Can't be changed.",
 );
 
 /** The fields that a NodeGroupSet's template can set too. There they have no defaults. */
-export const sharedFields = {
-  nodeAnnotations: keyedStrings(z.string())
+export const groupTemplateFields = {
+  nodeAnnotations: stringMapSchema(z.string())
     .optional()
     .describe('Annotations that a node must also have for nodeSelector to match it.'),
   within: z
-    .array(groupName)
+    .array(groupNameSchema)
     .max(16)
     .optional()
     .describe('Keep only nodes that are in all these groups of the same host, and inherit their overrides.'),
-  tolerations: z.array(toleration).max(64).optional().describe("Added to the group's pods."),
-  provider: labelValue.optional().describe('Copied to the Cluster.'),
-  region: labelValue.optional().describe('Copied to the Cluster.'),
-  zones: z.array(labelValue).max(64).optional().describe('Copied to the Cluster.'),
+  tolerations: z.array(tolerationSchema).max(64).optional().describe("Added to the group's pods."),
+  provider: labelValueSchema.optional().describe('Copied to the Cluster.'),
+  region: labelValueSchema.optional().describe('Copied to the Cluster.'),
+  zones: z.array(labelValueSchema).max(64).optional().describe('Copied to the Cluster.'),
   minReadyNodes: z
     .int32()
     .min(0)
@@ -52,10 +52,10 @@ export const sharedFields = {
     .describe(
       "Push, the default, has Karmada call the gateway. Pull runs a karmada-agent. Can't be changed.",
     ),
-  overrides: overrides.optional().describe('Changes to what Karmada sends to the group.'),
+  overrides: overridesSchema.optional().describe('Changes to what Karmada sends to the group.'),
 };
 
-function defaulted<T extends z.ZodType>(
+function withDefault<T extends z.ZodType>(
   field: z.ZodOptional<T>,
   value: z.core.util.NoUndefined<z.output<T>>,
 ): z.ZodDefault<T> {
@@ -66,31 +66,33 @@ function defaulted<T extends z.ZodType>(
 }
 
 const spec = z.strictObject({
-  cluster: hostName,
-  nodeSelector: nodeSelector.optional().describe("Selects nodes by label. {} selects all the host's nodes."),
+  cluster: hostClusterSchema,
+  nodeSelector: nodeSelectorSchema
+    .optional()
+    .describe("Selects nodes by label. {} selects all the host's nodes."),
   nodeNames: z
     .array(z.string().min(1).max(253))
     .max(10_000)
     .optional()
     .describe('Nodes that belong whether or not nodeSelector matches them.'),
-  ...sharedFields,
-  minReadyNodes: defaulted(sharedFields.minReadyNodes, DEFAULT_MIN_READY_NODES),
-  deletionPolicy: defaulted(sharedFields.deletionPolicy, 'Retain'),
-  syncMode: withRules(defaulted(sharedFields.syncMode, 'Push'), IMMUTABLE),
+  ...groupTemplateFields,
+  minReadyNodes: withDefault(groupTemplateFields.minReadyNodes, DEFAULT_MIN_READY_NODES),
+  deletionPolicy: withDefault(groupTemplateFields.deletionPolicy, 'Retain'),
+  syncMode: withValidations(withDefault(groupTemplateFields.syncMode, 'Push'), IMMUTABLE_RULE),
 });
 
 const amounts = z.record(z.string(), z.string()).optional();
 
 const status = z.object({
-  observedGeneration: count('The generation that this status describes.'),
-  nodes: count('How many nodes the group has.'),
-  readyNodes: count('How many of them are Ready.'),
-  strayPods: count("How many of the group's pods are on nodes that have left it."),
+  observedGeneration: countField('The generation that this status describes.'),
+  nodes: countField('How many nodes the group has.'),
+  readyNodes: countField('How many of them are Ready.'),
+  strayPods: countField("How many of the group's pods are on nodes that have left it."),
   allocatable: amounts.describe('The resources of the nodes that are Ready and not cordoned.'),
   free: amounts.describe('Allocatable, less what the pods on those nodes request.'),
-  conditions: conditions.optional().describe('Ready and OverridesValid.'),
+  conditions: statusConditionsSchema.optional().describe('Ready and OverridesValid.'),
   blockedKinds: z
-    .array(kind)
+    .array(typeMetaSchema)
     .optional()
     .describe('While OverridesValid is False: the kinds that the gateway refuses to create or change.'),
 });
@@ -110,14 +112,14 @@ export interface NodeGroup extends KubeObject {
 
 export const NODE_GROUPS = resource<NodeGroup>('edgegroups.dev/v1alpha1', 'NodeGroup', 'nodegroups');
 
-const nodeGroup = z.looseObject({ metadata: z.looseObject({ name: groupName }), ...nodeGroupFields });
+const nodeGroup = z.looseObject({ metadata: z.looseObject({ name: groupNameSchema }), ...nodeGroupFields });
 
-/** Checks a NodeGroup from a file and fills in its defaults. Throws one line that names the field at fault. */
-export function parseNodeGroup(given: unknown): NodeGroup {
-  return parseObject(NODE_GROUPS.kind, nodeGroup, given);
+/** Validates a NodeGroup from a file and fills in its defaults. The error is one line that names the bad field. */
+export function parseNodeGroup(input: unknown): NodeGroup {
+  return parseObject(NODE_GROUPS.kind, nodeGroup, input);
 }
 
-/** The labels of all that the controller makes for a group. */
+/** The labels of every object that the controller creates for a group. */
 export function labelsOfGroup({ metadata, spec }: NodeGroup): Labels {
   return { [GROUP_LABEL]: metadata.name, [HOST_LABEL]: spec.cluster };
 }

@@ -1,5 +1,6 @@
+// The schema of a group's `spec.overrides`.
 import { z } from 'zod';
-import { dnsLabel, keyedBy, keyedStrings, withRules } from './schema-parts.js';
+import { dnsLabelSchema, listMapKey, stringMapSchema, withValidations } from './common-schemas.js';
 
 const MAX_EDITS = 64;
 
@@ -21,7 +22,7 @@ const value = z
   .optional()
   .meta({ 'x-kubernetes-preserve-unknown-fields': true, description: 'Any JSON. Not for remove.' });
 
-const imageEdit = withRules(
+const imageEdit = withValidations(
   z.strictObject({
     predicate: z
       .strictObject({ path: pointer('The path of one image field.') })
@@ -33,25 +34,25 @@ const imageEdit = withRules(
   }),
   {
     cel: "self.operator == 'remove' || has(self.value) && self.value != ''",
-    holds: (edit) => edit.operator === 'remove' || Boolean(edit.value),
+    check: (edit) => edit.operator === 'remove' || Boolean(edit.value),
     message: 'add and replace need a value',
   },
 );
 
-const wordsEdit = z.strictObject({
-  containerName: dnsLabel.describe('Which container.'),
+const argumentsEdit = z.strictObject({
+  containerName: dnsLabelSchema.describe('Which container.'),
   operator: z.enum(['add', 'remove']).describe('Append the words, or take them out.'),
   value: z.array(z.string()).max(256).optional().describe('The words.'),
 });
 
 const keysEdit = z.strictObject({
   operator,
-  value: keyedStrings(z.string()).describe('The keys, and their new values.'),
+  value: stringMapSchema(z.string()).describe('The keys, and their new values.'),
 });
 
 const embeddedEdit = z.strictObject({ subPath: pointer('The path inside the document.'), operator, value });
 
-const documentEdit = withRules(
+const documentEdit = withValidations(
   z.strictObject({
     fieldPath: pointer('The path of a string that holds a document.'),
     json: edits(embeddedEdit, 'Edits, if the document is JSON.'),
@@ -59,15 +60,15 @@ const documentEdit = withRules(
   }),
   {
     cel: '(has(self.json) && self.json.size() > 0) != (has(self.yaml) && self.yaml.size() > 0)',
-    holds: ({ json = [], yaml = [] }) => json.length > 0 !== yaml.length > 0,
+    check: ({ json = [], yaml = [] }) => json.length > 0 !== yaml.length > 0,
     message: 'needs either json or yaml',
   },
 );
 
 const overriders = z.strictObject({
   imageOverrider: edits(imageEdit, "Edits of containers' images."),
-  commandOverrider: edits(wordsEdit, "Edits of a container's command."),
-  argsOverrider: edits(wordsEdit, "Edits of a container's args."),
+  commandOverrider: edits(argumentsEdit, "Edits of a container's command."),
+  argsOverrider: edits(argumentsEdit, "Edits of a container's args."),
   labelsOverrider: edits(keysEdit, "Edits of the object's own labels."),
   annotationsOverrider: edits(keysEdit, "Edits of the object's own annotations."),
   fieldOverrider: edits(documentEdit, 'Edits inside JSON or YAML that a string field holds.'),
@@ -77,7 +78,7 @@ const overriders = z.strictObject({
   ),
 });
 
-export const kind = z.strictObject({
+export const typeMetaSchema = z.strictObject({
   apiVersion: z
     .string()
     .max(317)
@@ -91,19 +92,23 @@ export const kind = z.strictObject({
 });
 
 const override = z.strictObject({
-  name: dnsLabel.describe('Unique in its group.'),
+  name: dnsLabelSchema.describe('Unique in its group.'),
   priority: z.int32().default(0).describe('Where two overrides set one field, the higher wins.'),
   hard: z.boolean().default(false).describe('Also binds every other group whose nodes are all in this one.'),
-  kinds: z.array(kind).max(64).optional().describe('What it applies to. Empty means the workload kinds.'),
+  kinds: z
+    .array(typeMetaSchema)
+    .max(64)
+    .optional()
+    .describe('What it applies to. Empty means the workload kinds.'),
   overriders: overriders.describe("Karmada's overriders. {{group}} in a value stands for the group's name."),
 });
 
-export const overrides = z
+export const overridesSchema = z
   .array(override)
   .max(64)
   .refine((list) => new Set(list.map(({ name }) => name)).size === list.length, 'names must be unique')
-  .meta(keyedBy('name'));
+  .meta(listMapKey('name'));
 
-export type TypeMeta = z.input<typeof kind>;
+export type TypeMeta = z.input<typeof typeMetaSchema>;
 export type Override = z.input<typeof override>;
 export type Overriders = z.input<typeof overriders>;

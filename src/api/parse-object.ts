@@ -1,10 +1,10 @@
 import { z } from 'zod';
 
-/** An API server drops a field whose value is null, as YAML's `nodeNames:` is. An overrider's value is data. */
+/** Drops null fields, such as YAML's `nodeNames:`, as an API server does. An overrider's `value` keeps its nulls. */
 function withoutNulls(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(withoutNulls);
   if (typeof value !== 'object' || value === null) return value;
-  // zod would skip this key, and so widen a selector.
+  // zod would skip this key, and a selector would then match more nodes.
   if (Object.hasOwn(value, '__proto__')) throw new Error('"__proto__" is neither a field nor a label key');
   return Object.fromEntries(
     Object.entries(value)
@@ -15,12 +15,12 @@ function withoutNulls(value: unknown): unknown {
 
 const named = z.object({ metadata: z.object({ name: z.string() }) });
 
-/** Checks an object as the API server would, and fills in defaults. Throws one line that names the field. */
-export function parseObject<T>(kind: string, schema: z.ZodType<T>, given: unknown): T {
-  const name = named.safeParse(given).data?.metadata.name;
+/** Validates an object as the API server would, and fills in defaults. The error is one line that names the field. */
+export function parseObject<T>(kind: string, schema: z.ZodType<T>, object: unknown): T {
+  const name = named.safeParse(object).data?.metadata.name;
   const subject = name === undefined ? kind : `${kind} ${JSON.stringify(name.slice(0, 80))}`;
   try {
-    return schema.parse(withoutNulls(given), {
+    return schema.parse(withoutNulls(object), {
       error: ({ input }) => (input === undefined ? 'is required' : undefined),
     });
   } catch (cause) {

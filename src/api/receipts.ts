@@ -1,18 +1,19 @@
-// Karmada deletes only a copy that its watch has shown it. If the Work goes first, as it can while that watch
-// reconnects, the copy would stay for ever. So each copy has a receipt in Karmada until it has been seen.
-// Receipts are stored, so their form can never change.
+// Karmada deletes an object from a member only if its watch has seen that copy. If the Work is deleted first, as can
+// happen while the watch reconnects, the copy is never deleted. So a receipt, stored in a Lease, records each copy
+// until Karmada has seen it.
+// Receipts are stored, so their format cannot change.
 import { z } from 'zod';
 import type { Lease } from '../kube/leader-election.js';
 import { labelOf } from '../kube/selectors.js';
 import { RECEIPT_ANNOTATION } from './labels.js';
 import { labelsOfGroup, type NodeGroup } from './node-group.js';
 
-const receipt = z.object({
+const receiptSchema = z.object({
   group: z.string(),
-  /** A group that is made again has a new Cluster, and keeps what the former one left. */
+  /** A recreated group has a new Cluster, and keeps the copies of the earlier one. */
   clusterUid: z.string(),
   work: z.object({ name: z.string(), id: z.string() }),
-  /** In the host's names. */
+  /** The copy's namespace and name on the host. */
   copy: z.object({
     apiVersion: z.string(),
     plural: z.string(),
@@ -23,26 +24,26 @@ const receipt = z.object({
   isRepeat: z.boolean(),
 });
 
-export type Receipt = z.infer<typeof receipt>;
+export type Receipt = z.infer<typeof receiptSchema>;
 
-/** One Lease for each Work, however often Karmada tries. It goes with the Cluster at the latest. */
-export function leaseFor(content: Receipt, group: NodeGroup, workUid: string, namespace: string): Lease {
-  const owner = { apiVersion: 'cluster.karmada.io/v1alpha1', kind: 'Cluster', name: content.group };
+/** One Lease for each Work, however often Karmada retries. The Cluster owns it, so it is deleted with the Cluster. */
+export function leaseFor(receipt: Receipt, group: NodeGroup, workUid: string, namespace: string): Lease {
+  const owner = { apiVersion: 'cluster.karmada.io/v1alpha1', kind: 'Cluster', name: receipt.group };
   return {
     metadata: {
       namespace,
       name: `edgegroups.receipt.${workUid}`,
       labels: labelsOfGroup(group),
-      annotations: { [RECEIPT_ANNOTATION]: JSON.stringify(content) },
-      ownerReferences: [{ ...owner, uid: content.clusterUid }],
+      annotations: { [RECEIPT_ANNOTATION]: JSON.stringify(receipt) },
+      ownerReferences: [{ ...owner, uid: receipt.clusterUid }],
     },
   };
 }
 
-/** Undefined for any other Lease, and for one that has been damaged. */
+/** Undefined if the Lease is not a receipt, or its annotation is invalid. */
 export function receiptIn({ metadata }: Lease): Receipt | undefined {
   try {
-    return receipt.parse(JSON.parse(labelOf(metadata.annotations, RECEIPT_ANNOTATION) ?? ''));
+    return receiptSchema.parse(JSON.parse(labelOf(metadata.annotations, RECEIPT_ANNOTATION) ?? ''));
   } catch {
     return undefined;
   }

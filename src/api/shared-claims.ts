@@ -1,4 +1,4 @@
-// How groups' claims on a shared cluster-scoped object are stored on a host. This can never change.
+// How groups' claims on a shared cluster-scoped object are stored on a host. The format cannot change.
 import { isDeepStrictEqual } from 'node:util';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { z } from 'zod';
@@ -22,7 +22,7 @@ export interface Revision {
 
 export interface SharedClaim {
   group: string;
-  /** What only this group sees on the object. */
+  /** The labels and annotations that only this group sees on the object. */
   labels: Labels;
   annotations: Labels;
   /** The content that the group last sent. */
@@ -30,7 +30,7 @@ export interface SharedClaim {
 }
 
 export interface SharedClaims {
-  /** The object was the host's own before any group claimed it, so every group goes on seeing it. */
+  /** The object existed on the host before any group claimed it, so it stays visible to every group. */
   hostOwned?: boolean | undefined;
   /** The content that the object has. */
   applied?: Revision | undefined;
@@ -42,9 +42,9 @@ interface LabelsAndAnnotations {
   annotations?: Labels | undefined;
 }
 
-const texts = z.custom<Labels>((value) => typeof value === 'object' && value !== null);
+const stringMap = z.custom<Labels>((value) => typeof value === 'object' && value !== null);
 const storedClaims = z.looseObject({
-  claims: z.array(z.looseObject({ group: z.string(), labels: texts, annotations: texts })),
+  claims: z.array(z.looseObject({ group: z.string(), labels: stringMap, annotations: stringMap })),
 });
 
 function decode(text: string): SharedClaims {
@@ -52,7 +52,7 @@ function decode(text: string): SharedClaims {
     const json = gunzipSync(Buffer.from(text, 'base64'), { maxOutputLength: MAX_CLAIMS_BYTES });
     return storedClaims.parse(JSON.parse(json.toString()));
   } catch {
-    // A damaged record holds no claim. The object stays, and Karmada claims it again.
+    // An invalid record counts as no claims. The object stays, and Karmada claims it again.
     return { claims: [] };
   }
 }
@@ -69,7 +69,7 @@ export function sharedClaimsOf({ labels, annotations }: LabelsAndAnnotations): S
 export function withClaims<T extends LabelsAndAnnotations>(metadata: T, claims: SharedClaims): T {
   const json = JSON.stringify(claims);
   const before = labelOf(metadata.annotations, CLAIMS_ANNOTATION);
-  // Two builds of zlib may pack one text differently, which must not count as a change.
+  // Two builds of zlib may compress the same text differently, which must not count as a change.
   const isSame = before !== undefined && isDeepStrictEqual(decode(before), JSON.parse(json));
   const labels = Object.entries(metadata.labels ?? {}).filter(([key]) => !key.startsWith(CLAIM_LABEL_PREFIX));
   for (const { group } of claims.claims) labels.push([claimLabelOf(group), 'true']);

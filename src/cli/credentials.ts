@@ -14,7 +14,7 @@ const ACCOUNT = 'edgegroups';
 // Nothing renews the token while a pod runs, so it must outlive any pod. Deleting the account revokes it.
 const TOKEN_SECONDS = 10 * 365 * 86_400;
 
-/** Trades an administrator's kubeconfig for one that can do only what `serve` needs. */
+/** Uses an administrator's kubeconfig to write one that has only the permissions that `serve` needs. */
 export async function credentials({ namespace, out, ...choice }: CredentialsOptions): Promise<void> {
   const karmada = new Client(await kubeconfigEndpoint(choice));
   await applyAccess(karmada, namespace);

@@ -6,7 +6,7 @@ import type { Cluster } from '../kube/types.js';
 
 const TIMEOUT_MS = 4000;
 
-async function readAt<T>(endpoint: Endpoint, read: (host: Client) => Promise<T>): Promise<T> {
+async function readEndpoint<T>(endpoint: Endpoint, read: (host: Client) => Promise<T>): Promise<T> {
   const client = new Client(() => endpoint);
   try {
     const signal = AbortSignal.timeout(TIMEOUT_MS);
@@ -19,21 +19,24 @@ async function readAt<T>(endpoint: Endpoint, read: (host: Client) => Promise<T>)
   }
 }
 
-/** Reads a host through Karmada's proxy, as the caller. Failing that, directly, if the caller may read its Secret. */
+/** Reads a host through Karmada's proxy, as the caller. If that fails, connects directly with the host's Secret. */
 export async function readHost<T>(
   karmada: Client,
   host: Cluster,
   read: (host: Client) => Promise<T>,
 ): Promise<T> {
-  const own = await karmada.endpoint();
+  const karmadaEndpoint = await karmada.endpoint();
   const proxy = pathOf(CLUSTERS, { name: host.metadata.name, subresource: 'proxy' });
   try {
-    return await readAt(
-      { ...own, route: { ...own.route, server: own.route.server.replace(/\/$/, '') + proxy } },
+    return await readEndpoint(
+      {
+        ...karmadaEndpoint,
+        route: { ...karmadaEndpoint.route, server: karmadaEndpoint.route.server.replace(/\/$/, '') + proxy },
+      },
       read,
     );
   } catch (error) {
     if (!host.spec.secretRef) throw error;
-    return readAt(endpointOf(host, await karmada.get(SECRETS, host.spec.secretRef)), read);
+    return readEndpoint(endpointOf(host, await karmada.get(SECRETS, host.spec.secretRef)), read);
   }
 }

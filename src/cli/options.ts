@@ -1,3 +1,4 @@
+// Flags that several commands share.
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import { parseLabelSelector } from '../kube/selector-text.js';
 import { messageOf } from '../util/errors.js';

@@ -4,7 +4,7 @@ export interface OutputChoice {
   output?: 'json' | 'yaml';
 }
 
-/** Lines up columns as kubectl does. */
+/** Aligns columns as kubectl does. */
 export function table(rows: readonly (readonly (string | number)[])[]): string {
   const widths: number[] = [];
   for (const row of rows)
@@ -13,9 +13,9 @@ export function table(rows: readonly (readonly (string | number)[])[]): string {
   return rows.map((row) => row.map(pad).join('   ').trimEnd()).join('\n');
 }
 
-/** Prints data in the format that -o asks for, or else for people. */
-export function print<T>(data: T, { output }: OutputChoice, forPeople: (data: T) => string): void {
+/** Prints data in the format that -o asks for, or else as text. */
+export function print<T>(data: T, { output }: OutputChoice, formatText: (data: T) => string): void {
   if (output === 'json') console.log(JSON.stringify(data, undefined, 2));
   else if (output === 'yaml') console.log(stringify(data, { version: '1.1' }).trimEnd());
-  else console.log(forPeople(data));
+  else console.log(formatText(data));
 }

@@ -1,4 +1,4 @@
-// The Cluster that stands for a group in Karmada.
+// The Cluster that represents a group in Karmada.
 import { isDeepStrictEqual } from 'node:util';
 import { clusterIdOf } from '../api/cluster-id.js';
 import { COPIED_LABELS_ANNOTATION, GROUP_LABEL, HOST_LABEL, NODES_NOT_READY_TAINT } from '../api/labels.js';
@@ -10,7 +10,7 @@ import type { Cluster, Taint } from '../kube/types.js';
 export const NODES_READY = 'NodesReady';
 const NODES_TAINT: Taint = { key: NODES_NOT_READY_TAINT, effect: 'NoSchedule' };
 
-// With these a GitOps tool would take the Cluster for its own, miss it in Git, and prune it.
+// These labels are not copied: a GitOps tool would treat the Cluster as its own, not find it in Git, and prune it.
 const TRACKING_DOMAINS = [
   'argoproj.io',
   'fluxcd.io',
@@ -24,11 +24,11 @@ const TRACKING_DOMAINS = [
 ];
 const TRACKING_KEYS = ['app.kubernetes.io/instance', 'app.kubernetes.io/managed-by'];
 
-function isTracking(key: string): boolean {
+function isTrackingLabel(key: string): boolean {
   return TRACKING_KEYS.includes(key) || TRACKING_DOMAINS.some((domain) => `.${key}`.includes(`.${domain}/`));
 }
 
-/** Either mark is enough: labels can be edited away, and a karmada-agent registers with the ID alone. */
+/** Either the ID or the labels are enough: users can remove labels, and a karmada-agent registers with only the ID. */
 export function isClusterOf({ metadata: { name }, spec }: NodeGroup, cluster: Cluster): boolean {
   const { labels } = cluster.metadata;
   return (
@@ -42,7 +42,7 @@ export type Access = Pick<Cluster['spec'], 'apiEndpoint' | 'secretRef' | 'impers
 
 export function clusterFor(group: NodeGroup, access: Access, lacksNodes: boolean): Cluster {
   const { metadata, spec } = group;
-  const copied = Object.entries(metadata.labels ?? {}).filter(([key]) => !isTracking(key));
+  const copied = Object.entries(metadata.labels ?? {}).filter(([key]) => !isTrackingLabel(key));
   return {
     metadata: {
       name: metadata.name,
@@ -77,30 +77,31 @@ export function hasNodesTaint(cluster: Cluster | undefined): boolean {
   return cluster?.spec.taints?.some(isNodesTaint) ?? false;
 }
 
-function changes(actual: object | undefined, wanted: object | undefined): Record<string, unknown> {
+function changedFields(actual: object | undefined, desired: object | undefined): Record<string, unknown> {
   const known = new Map<string, unknown>(Object.entries(actual ?? {}));
-  const differing = Object.entries(wanted ?? {}).filter(
+  const differing = Object.entries(desired ?? {}).filter(
     ([key, it]) => !isDeepStrictEqual(known.get(key), it),
   );
   return Object.fromEntries(differing.map(([key, it]) => [key, it ?? null]));
 }
 
-/** The merge patch that brings a Cluster in line and keeps what others have added, or undefined if it is. */
-export function patchForCluster(actual: Cluster, wanted: Cluster): object | undefined {
+/** The merge patch that updates a Cluster and keeps what others have added. Undefined if nothing has to change. */
+export function patchForCluster(actual: Cluster, desired: Cluster): object | undefined {
   const { uid, resourceVersion, labels, annotations } = actual.metadata;
   const copiedBefore = labelOf(annotations, COPIED_LABELS_ANNOTATION)?.split(',') ?? [];
   const others = actual.spec.taints?.filter((taint) => !isNodesTaint(taint)) ?? [];
-  const retaint = hasNodesTaint(actual) !== hasNodesTaint(wanted);
-  const taints = retaint ? [...others, ...(wanted.spec.taints ?? [])] : actual.spec.taints;
+  const isTaintChanged = hasNodesTaint(actual) !== hasNodesTaint(desired);
+  const taints = isTaintChanged ? [...others, ...(desired.spec.taints ?? [])] : actual.spec.taints;
   const { spec, ...metadata } = {
-    labels: changes(labels, {
+    labels: changedFields(labels, {
       ...Object.fromEntries(copiedBefore.map((key) => [key, undefined])),
-      ...wanted.metadata.labels,
+      ...desired.metadata.labels,
     }),
-    annotations: changes(annotations, wanted.metadata.annotations),
-    spec: changes(actual.spec, { ...wanted.spec, taints }),
+    annotations: changedFields(annotations, desired.metadata.annotations),
+    spec: changedFields(actual.spec, { ...desired.spec, taints }),
   };
   if ([spec, ...Object.values(metadata)].every((it) => Object.keys(it).length === 0)) return undefined;
-  // A list is replaced whole, so only that must not cross with one of Karmada's frequent writes.
-  return { metadata: { ...metadata, uid, ...(retaint && { resourceVersion }) }, spec };
+  // A merge patch replaces the whole list of taints, so that change needs a resourceVersion. Other changes go
+  // without one, because Karmada's frequent writes would cause conflicts.
+  return { metadata: { ...metadata, uid, ...(isTaintChanged && { resourceVersion }) }, spec };
 }

@@ -6,39 +6,44 @@ import { SetMap } from '../util/set-map.js';
 
 export type NodeMetadata = Pick<ObjectMeta, 'name' | 'labels' | 'annotations'>;
 
-/** A group's own choice of nodes, before `within` narrows it. */
-interface Choice {
+/** The nodes that a group's own spec selects, before `within` narrows them. */
+interface NodeMatcher {
   names: Set<string>;
-  /** Undefined if the group takes no node by label. */
+  /** Undefined if the group selects no nodes by label. */
   requirements: Requirement[] | undefined;
   annotations: [string, string][];
-  /** Each node that it takes has one of these marks. */
-  marks: string[];
+  /** Every matching node has at least one of these index keys. */
+  indexKeys: string[];
 }
 
-// A mark is a label with its value, a node's name, or the one that all nodes have.
+interface Ancestry {
+  ancestors: string[];
+  problem?: string;
+}
+
+// Nodes and groups are indexed by the same keys: a label with its value, a node's name, or ANY_NODE.
 const ANY_NODE = '';
-const nameMark = (name: string): string => ` ${name}`;
-const labelMark = (key: string, value: string): string => `${key}=${value}`;
+const nameKey = (name: string): string => ` ${name}`;
+const labelKey = (key: string, value: string): string => `${key}=${value}`;
 
-function marksOf({ name, labels = {} }: NodeMetadata): string[] {
-  return [ANY_NODE, nameMark(name), ...Object.entries(labels).map(([key, value]) => labelMark(key, value))];
+function indexKeysOf({ name, labels = {} }: NodeMetadata): string[] {
+  return [ANY_NODE, nameKey(name), ...Object.entries(labels).map(([key, value]) => labelKey(key, value))];
 }
 
-/** Which of one host's nodes are in which of its groups. A change costs only what it can affect. */
+/** Which of one host's nodes are in which of its groups. A change re-evaluates only the pairs that it can affect. */
 export class Membership {
   readonly #nodes = new Map<string, NodeMetadata>();
   readonly #specs = new Map<string, NodeGroupSpec>();
-  readonly #choices = new Map<string, Choice>();
-  readonly #nodesByMark = new SetMap();
-  readonly #groupsByMark = new SetMap();
+  readonly #matchers = new Map<string, NodeMatcher>();
+  readonly #nodesByIndexKey = new SetMap();
+  readonly #groupsByIndexKey = new SetMap();
   readonly #children = new SetMap();
-  readonly #lineages = new Map<string, { ancestors: string[]; problem?: string }>();
+  readonly #ancestries = new Map<string, Ancestry>();
   readonly #nodesOf = new SetMap();
   readonly #groupsOf = new SetMap();
 
-  /** `onMove` is told when a node has entered or left a group. */
-  constructor(private readonly onMove?: (node: string, group: string) => void) {}
+  /** `onChange` is called when a node has entered or left a group. */
+  constructor(private readonly onChange?: (node: string, group: string) => void) {}
 
   nodesOf(group: string): ReadonlySet<string> {
     return this.#nodesOf.get(group);
@@ -48,14 +53,14 @@ export class Membership {
     return this.#groupsOf.get(node);
   }
 
-  /** The nodes that carry a group's label now, rightly or not. */
+  /** The nodes that have a group's label now, whether or not they are members. */
   labelledFor(group: string): ReadonlySet<string> {
-    return this.#nodesByMark.get(labelMark(nodeLabelOf(group), 'true'));
+    return this.#nodesByIndexKey.get(labelKey(nodeLabelOf(group), 'true'));
   }
 
   /** The groups that this one is within, directly or not. */
   ancestorsOf(group: string): readonly string[] {
-    return this.#lineages.get(group)?.ancestors ?? [];
+    return this.#ancestries.get(group)?.ancestors ?? [];
   }
 
   /** The groups that are within this one, directly or not. */
@@ -65,26 +70,26 @@ export class Membership {
     return found;
   }
 
-  /** Why `within` cannot be followed. Such a group keeps the nodes that carry its label, and gains none. */
+  /** Why `within` cannot be resolved. Such a group keeps the nodes that have its label, and gains none. */
   problemOf(group: string): string | undefined {
-    return this.#lineages.get(group)?.problem;
+    return this.#ancestries.get(group)?.problem;
   }
 
   setNode(node: NodeMetadata): void {
-    this.#unmarkNode(node.name);
+    this.#unindexNode(node.name);
     this.#nodes.set(node.name, node);
     const candidates = new Set(this.groupsOf(node.name));
-    for (const mark of marksOf(node)) {
-      this.#nodesByMark.add(mark, node.name);
-      for (const group of this.#groupsByMark.get(mark)) candidates.add(group);
+    for (const indexKey of indexKeysOf(node)) {
+      this.#nodesByIndexKey.add(indexKey, node.name);
+      for (const group of this.#groupsByIndexKey.get(indexKey)) candidates.add(group);
     }
-    for (const group of candidates) this.#place(node.name, group);
+    for (const group of candidates) this.#updateMembership(node.name, group);
   }
 
   deleteNode(name: string): void {
-    this.#unmarkNode(name);
+    this.#unindexNode(name);
     this.#nodes.delete(name);
-    for (const group of [...this.groupsOf(name)]) this.#place(name, group);
+    for (const group of [...this.groupsOf(name)]) this.#updateMembership(name, group);
   }
 
   setGroup(name: string, spec: NodeGroupSpec): void {
@@ -95,42 +100,42 @@ export class Membership {
     this.#replaceGroup(name, undefined);
   }
 
-  #unmarkNode(name: string): void {
+  #unindexNode(name: string): void {
     const node = this.#nodes.get(name);
-    for (const mark of node ? marksOf(node) : []) this.#nodesByMark.delete(mark, name);
+    for (const indexKey of node ? indexKeysOf(node) : []) this.#nodesByIndexKey.delete(indexKey, name);
   }
 
   #replaceGroup(name: string, spec: NodeGroupSpec | undefined): void {
     const affected = new Set([name, ...this.descendantsOf(name)]);
     for (const group of affected)
-      for (const mark of this.#marksSoughtBy(group)) this.#groupsByMark.delete(mark, group);
+      for (const indexKey of this.#indexKeysOfGroup(group)) this.#groupsByIndexKey.delete(indexKey, group);
     for (const parent of this.#specs.get(name)?.within ?? []) this.#children.delete(parent, name);
     for (const parent of spec?.within ?? []) this.#children.add(parent, name);
     if (spec) {
       this.#specs.set(name, spec);
-      this.#choices.set(name, choiceOf(spec));
+      this.#matchers.set(name, matcherOf(spec));
     } else {
-      for (const known of [this.#specs, this.#choices, this.#lineages]) known.delete(name);
+      for (const known of [this.#specs, this.#matchers, this.#ancestries]) known.delete(name);
     }
-    for (const group of affected) this.#refill(group);
+    for (const group of affected) this.#recomputeGroup(group);
   }
 
-  #refill(group: string): void {
-    if (this.#specs.has(group)) this.#lineages.set(group, this.#trace(group));
+  #recomputeGroup(group: string): void {
+    if (this.#specs.has(group)) this.#ancestries.set(group, this.#resolveAncestry(group));
     const candidates = new Set(this.nodesOf(group));
-    for (const mark of this.#marksSoughtBy(group)) {
-      this.#groupsByMark.add(mark, group);
-      for (const node of this.#nodesByMark.get(mark)) candidates.add(node);
+    for (const indexKey of this.#indexKeysOfGroup(group)) {
+      this.#groupsByIndexKey.add(indexKey, group);
+      for (const node of this.#nodesByIndexKey.get(indexKey)) candidates.add(node);
     }
-    for (const node of candidates) this.#place(node, group);
+    for (const node of candidates) this.#updateMembership(node, group);
   }
 
-  #marksSoughtBy(group: string): string[] {
-    const marks = this.#choices.get(group)?.marks ?? [];
-    return this.problemOf(group) === undefined ? marks : [labelMark(nodeLabelOf(group), 'true')];
+  #indexKeysOfGroup(group: string): string[] {
+    const indexKeys = this.#matchers.get(group)?.indexKeys ?? [];
+    return this.problemOf(group) === undefined ? indexKeys : [labelKey(nodeLabelOf(group), 'true')];
   }
 
-  #trace(group: string): { ancestors: string[]; problem?: string } {
+  #resolveAncestry(group: string): Ancestry {
     const done = new Set<string>();
     const path: string[] = [];
     const visit = (name: string): string | undefined => {
@@ -153,38 +158,43 @@ export class Membership {
 
   #belongs(node: NodeMetadata, group: string): boolean {
     if (this.problemOf(group) !== undefined) return this.labelledFor(group).has(node.name);
-    const isChosenBy = (name: string): boolean => takes(this.#choices.get(name), node);
-    return isChosenBy(group) && this.ancestorsOf(group).every(isChosenBy);
+    const isMatchedBy = (name: string): boolean => matchesNode(this.#matchers.get(name), node);
+    return isMatchedBy(group) && this.ancestorsOf(group).every(isMatchedBy);
   }
 
-  #place(name: string, group: string): void {
+  #updateMembership(name: string, group: string): void {
     const node = this.#nodes.get(name);
     const belongs = node !== undefined && this.#belongs(node, group);
     if (belongs === this.nodesOf(group).has(name)) return;
     const change = belongs ? 'add' : 'delete';
     this.#nodesOf[change](group, name);
     this.#groupsOf[change](name, group);
-    this.onMove?.(name, group);
+    this.onChange?.(name, group);
   }
 }
 
-function choiceOf({ nodeSelector, nodeNames, nodeAnnotations = {}, within = [] }: NodeGroupSpec): Choice {
+function matcherOf({
+  nodeSelector,
+  nodeNames,
+  nodeAnnotations = {},
+  within = [],
+}: NodeGroupSpec): NodeMatcher {
   const annotations = Object.entries(nodeAnnotations);
-  // Annotations or `within` with nothing to narrow start from all nodes.
-  const narrowsAll = annotations.length > 0 || (within.length > 0 && nodeNames === undefined);
-  const requirements = nodeSelector ? requirementsOf(nodeSelector) : narrowsAll ? [] : undefined;
-  // Of the labels that a set's groups select on, the last is the one that tells them apart.
-  const anchor = requirements?.findLast(({ operator }) => operator === 'In');
-  const byLabel = anchor ? (anchor.values ?? []).map((value) => labelMark(anchor.key, value)) : [ANY_NODE];
-  const marks = [...(nodeNames ?? []).map(nameMark), ...(requirements ? byLabel : [])];
-  return { names: new Set(nodeNames), requirements, annotations, marks };
+  // Without a selector, nodeAnnotations or `within` filters all nodes.
+  const startsFromAllNodes = annotations.length > 0 || (within.length > 0 && nodeNames === undefined);
+  const requirements = nodeSelector ? requirementsOf(nodeSelector) : startsFromAllNodes ? [] : undefined;
+  // A set's groups differ only in their last requirement, so that is the one to index.
+  const indexed = requirements?.findLast(({ operator }) => operator === 'In');
+  const byLabel = indexed ? (indexed.values ?? []).map((value) => labelKey(indexed.key, value)) : [ANY_NODE];
+  const indexKeys = [...(nodeNames ?? []).map(nameKey), ...(requirements ? byLabel : [])];
+  return { names: new Set(nodeNames), requirements, annotations, indexKeys };
 }
 
-function takes(choice: Choice | undefined, { name, labels, annotations }: NodeMetadata): boolean {
-  if (choice?.names.has(name)) return true;
+function matchesNode(matcher: NodeMatcher | undefined, { name, labels, annotations }: NodeMetadata): boolean {
+  if (matcher?.names.has(name)) return true;
   return (
-    choice?.requirements !== undefined &&
-    meetsAll(labels, choice.requirements) &&
-    choice.annotations.every(([key, value]) => labelOf(annotations, key) === value)
+    matcher?.requirements !== undefined &&
+    meetsAll(labels, matcher.requirements) &&
+    matcher.annotations.every(([key, value]) => labelOf(annotations, key) === value)
   );
 }

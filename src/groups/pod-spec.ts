@@ -4,7 +4,7 @@ import type { Toleration } from '../kube/types.js';
 import { NAME_LABEL } from '../kube/well-known.js';
 import { asArray, EACH, parsePath, updateObjectAt, updateStringAt } from '../util/json-path.js';
 
-/** From a pod spec to each of its pod affinity terms. */
+/** The paths from a pod spec to its pod affinity terms. */
 export const AFFINITY_TERMS = ['podAffinity', 'podAntiAffinity'].flatMap((side) => [
   parsePath(`affinity.${side}.requiredDuringSchedulingIgnoredDuringExecution.*`),
   parsePath(`affinity.${side}.preferredDuringSchedulingIgnoredDuringExecution.*.podAffinityTerm`),
@@ -35,7 +35,7 @@ export function withAffinityNamespacesRenamed<T>(spec: T, rename: (namespace: st
 
 /** Renames the namespaces that a pod affinity term or a NetworkPolicy's peer names. */
 export function withNamespacesRenamed<T>(term: T, rename: (namespace: string) => string): T {
-  // The pods that a selector means by kube-system, such as DNS, are the host's.
+  // A selector for kube-system means the host's own pods, such as DNS, so that name is not changed.
   const renameSelected = (name: string): string => (name === 'kube-system' ? name : rename(name));
   const listed = updateStringAt(term, ['namespaces', EACH], rename);
   const matched = updateStringAt(listed, ['namespaceSelector', 'matchLabels', NAME_LABEL], renameSelected);

@@ -7,7 +7,14 @@ import { labelOf } from '../kube/selectors.js';
 import type { KubeObject } from '../kube/types.js';
 import { stringifyJson } from '../util/json.js';
 import { TimeSlicer } from '../util/time-slicer.js';
-import { editIndexOf, editsOf, filterEdits, obstructs, shapeOf, type Shape } from './edits.js';
+import {
+  editIndexOf,
+  editsOf,
+  filterEdits,
+  blocksLaterEdits,
+  containerLayoutOf,
+  type ContainerLayout,
+} from './edits.js';
 import { includesKind, kindKey, overrideNameOf, type ResolvedOverride } from './resolve.js';
 
 export interface OverridePolicy extends KubeObject {
@@ -30,8 +37,8 @@ export function originOfPolicy({
   return { source, name, priority: Number(labelOf(metadata.annotations, PRIORITY_ANNOTATION)) };
 }
 
-/** Text that sorts as the 32-bit number does. */
-function sortable(priority: number): string {
+/** Formats a 32-bit priority as text that sorts in numeric order. */
+function sortablePriority(priority: number): string {
   return priority < 0
     ? `n${String(2 ** 31 + priority).padStart(10, '0')}`
     : `p${String(priority).padStart(10, '0')}`;
@@ -42,55 +49,55 @@ interface Variant {
   overriders: Overriders;
 }
 
-/** What is left of an override, on objects of one shape, once the winners have had their way. */
-async function remainderOf(
+/** An override's overriders for one layout, without the edits that would block the overrides that win over it. */
+async function remainingOverriders(
   { overriders }: ResolvedOverride,
   winners: ResolvedOverride[],
-  shape: Shape,
-  pacer: TimeSlicer,
+  layout: ContainerLayout,
+  slicer: TimeSlicer,
 ): Promise<Overriders> {
   const indexes: ReturnType<typeof editIndexOf>[] = [];
   for (const winner of winners) {
-    await pacer.yieldIfDue();
-    indexes.push(editIndexOf(winner.overriders, shape));
+    await slicer.yieldIfDue();
+    indexes.push(editIndexOf(winner.overriders, layout));
   }
-  const edits = editsOf(overriders, shape);
-  const dropped = new Set<unknown>(await pacer.filter(edits, (edit) => obstructs(edit, indexes)));
+  const edits = editsOf(overriders, layout);
+  const dropped = new Set<unknown>(await slicer.filter(edits, (edit) => blocksLaterEdits(edit, indexes)));
   let position = 0;
-  return filterEdits(overriders, shape, () => !dropped.has(edits[position++]));
+  return filterEdits(overriders, layout, () => !dropped.has(edits[position++]));
 }
 
-/** The override's kinds, grouped by what is left of it for them. */
+/** Groups an override's kinds by the overriders that remain for them. */
 async function variantsOf(
   override: ResolvedOverride,
   later: ResolvedOverride[],
-  pacer: TimeSlicer,
+  slicer: TimeSlicer,
 ): Promise<Variant[]> {
-  const byCircumstances = new Map<string, Variant>();
+  const byInputs = new Map<string, Variant>();
   const byRemainder = new Map<string, Variant>();
   for (const kind of override.kinds) {
-    await pacer.yieldIfDue();
+    await slicer.yieldIfDue();
     const winners = later.filter((it) => includesKind(it.kinds, kind));
-    const circumstances = [shapeOf(kind), ...winners.map(overrideNameOf)].join();
-    let variant = byCircumstances.get(circumstances);
+    const inputs = [containerLayoutOf(kind), ...winners.map(overrideNameOf)].join();
+    let variant = byInputs.get(inputs);
     if (!variant) {
-      const overriders = await remainderOf(override, winners, shapeOf(kind), pacer);
+      const overriders = await remainingOverriders(override, winners, containerLayoutOf(kind), slicer);
       const remainder = stringifyJson(overriders);
       variant = byRemainder.get(remainder) ?? { kinds: [], overriders };
       byRemainder.set(remainder, variant);
-      byCircumstances.set(circumstances, variant);
+      byInputs.set(inputs, variant);
     }
     variant.kinds.push(kind);
   }
   return [...byRemainder.values()];
 }
 
-/** A policy for each override, or several for one that has to give way for only some of its kinds. */
+/** One policy for each override, or several if it loses edits for only some of its kinds. */
 export async function compileOverrides(
   group: string,
   inForce: ResolvedOverride[],
 ): Promise<OverridePolicy[]> {
-  const pacer = new TimeSlicer();
+  const slicer = new TimeSlicer();
   const policies: OverridePolicy[] = [];
   for (const [index, override] of inForce.entries()) {
     const { priority, source, name } = override;
@@ -98,12 +105,12 @@ export async function compileOverrides(
       [OVERRIDE_ANNOTATION]: overrideNameOf(override),
       [PRIORITY_ANNOTATION]: String(priority),
     };
-    const variants = await variantsOf(override, inForce.slice(index + 1), pacer);
+    const variants = await variantsOf(override, inForce.slice(index + 1), slicer);
     for (const [i, { kinds, overriders }] of variants.entries()) {
       const suffix = i === 0 ? [] : [shortHash(kinds.map(kindKey).join())];
       policies.push({
         metadata: {
-          name: ['edgegroups', group, sortable(priority), source, name, ...suffix].join('.'),
+          name: ['edgegroups', group, sortablePriority(priority), source, name, ...suffix].join('.'),
           annotations,
         },
         spec: {

@@ -1,11 +1,11 @@
-// Which overrides are in force in a group, and whether they have one right answer.
+// Which overrides apply to a group, and whether they conflict or cover only a part of it.
 import _ from 'lodash';
 import type { NodeGroup } from '../api/node-group.js';
 import type { Override, TypeMeta } from '../api/override-schema.js';
 import type { Membership } from '../groups/membership.js';
 import { KINDS } from '../kube/kinds.js';
 import { TimeSlicer } from '../util/time-slicer.js';
-import { clashes, editIndexOf, editsOf, fieldOf, shapeOf } from './edits.js';
+import { conflictsWithEdits, editIndexOf, editsOf, describeEditedField, containerLayoutOf } from './edits.js';
 
 /** What an override without `kinds` applies to. */
 export const DEFAULT_KINDS: TypeMeta[] = KINDS.filter((it) => it.isOverridden).map(
@@ -30,10 +30,10 @@ interface Resolution {
   problems: OverrideProblem[];
 }
 
-interface Surroundings {
+interface ResolveContext {
   membership: Membership;
   groupOf(name: string): NodeGroup | undefined;
-  /** The groups whose overrides were last in force. A group with no nodes keeps their hard ones. */
+  /** The groups whose overrides applied last time. A group with no nodes keeps their hard overrides. */
   lastSources: Iterable<string>;
 }
 
@@ -60,41 +60,41 @@ function withGroupName<T>(value: T, group: string): T {
 }
 
 /** For each other group with a hard override, how many of this group's nodes it holds. */
-function coverOf(group: string, surroundings: Surroundings): Map<string, number> {
-  const { membership } = surroundings;
+function sharedNodeCounts(group: string, context: ResolveContext): Map<string, number> {
+  const { membership } = context;
   const nodes = membership.nodesOf(group);
   const shared = new Map<string, number>();
-  if (nodes.size === 0) for (const source of surroundings.lastSources) shared.set(source, 0);
+  if (nodes.size === 0) for (const source of context.lastSources) shared.set(source, 0);
   for (const node of nodes)
     for (const other of membership.groupsOf(node)) shared.set(other, (shared.get(other) ?? 0) + 1);
-  return new Map([...shared].filter(([other]) => hasHardOverride(surroundings.groupOf(other))));
+  return new Map([...shared].filter(([other]) => hasHardOverride(context.groupOf(other))));
 }
 
 async function conflictBetween(
   a: ResolvedOverride,
   b: ResolvedOverride,
-  pacer: TimeSlicer,
+  slicer: TimeSlicer,
 ): Promise<OverrideProblem | undefined> {
   const shared = _.intersectionBy(a.kinds, b.kinds, kindKey);
   const kinds: TypeMeta[] = [];
   let field: string | undefined;
-  for (const shape of new Set(shared.map(shapeOf))) {
-    await pacer.yieldIfDue();
-    const others = editIndexOf(b.overriders, shape);
-    const [edit] = await pacer.filter(editsOf(a.overriders, shape), (it) => clashes(it, others));
+  for (const layout of new Set(shared.map(containerLayoutOf))) {
+    await slicer.yieldIfDue();
+    const others = editIndexOf(b.overriders, layout);
+    const [edit] = await slicer.filter(editsOf(a.overriders, layout), (it) => conflictsWithEdits(it, others));
     if (!edit) continue;
-    field ??= fieldOf(edit);
-    kinds.push(...shared.filter((kind) => shapeOf(kind) === shape));
+    field ??= describeEditedField(edit);
+    kinds.push(...shared.filter((kind) => containerLayoutOf(kind) === layout));
   }
   if (field === undefined) return undefined;
   const message = `the overrides ${overrideNameOf(a)} and ${overrideNameOf(b)} both have priority ${a.priority} and set ${field} differently`;
   return { reason: 'Conflict', message, kinds };
 }
 
-/** The overrides that reach a group, as they were declared, and the hard ones that reach only a part of it. */
-function overridesReaching(group: string, surroundings: Surroundings): Resolution {
+/** The overrides that apply to a group, as declared, and a problem for each hard one that covers only some nodes. */
+function applicableOverrides(group: string, context: ResolveContext): Resolution {
   const declaredBy = (source: string): ResolvedOverride[] =>
-    (surroundings.groupOf(source)?.spec.overrides ?? []).map(
+    (context.groupOf(source)?.spec.overrides ?? []).map(
       ({ name, priority = 0, hard = false, kinds, overriders }) => ({
         source,
         name,
@@ -104,35 +104,35 @@ function overridesReaching(group: string, surroundings: Surroundings): Resolutio
         overriders,
       }),
     );
-  const lineage = [group, ...surroundings.membership.ancestorsOf(group)];
-  const { size } = surroundings.membership.nodesOf(group);
-  const inForce = lineage.flatMap(declaredBy);
+  const selfAndAncestors = [group, ...context.membership.ancestorsOf(group)];
+  const { size } = context.membership.nodesOf(group);
+  const inForce = selfAndAncestors.flatMap(declaredBy);
   const problems: OverrideProblem[] = [];
-  for (const [source, shared] of _.sortBy([...coverOf(group, surroundings)], 0)) {
-    if (lineage.includes(source)) continue;
+  for (const [source, shared] of _.sortBy([...sharedNodeCounts(group, context)], 0)) {
+    if (selfAndAncestors.includes(source)) continue;
     for (const override of declaredBy(source).filter(({ hard }) => hard)) {
       const message = `the hard override ${overrideNameOf(override)} covers only ${shared} of the ${size} nodes of ${group}`;
       if (shared === size) inForce.push(override);
       else problems.push({ reason: 'PartialCover', message, kinds: override.kinds });
     }
   }
-  // As Karmada compares the policies' names.
+  // The same order as that of the policies' names, by which Karmada applies them.
   return { inForce: _.sortBy(inForce, 'priority', ({ source, name }) => `${source}.${name}`), problems };
 }
 
-/** Reads the surroundings at once, and then compares in slices: a group can have thousands of edits. */
-export async function resolveOverrides(group: string, surroundings: Surroundings): Promise<Resolution> {
-  const pacer = new TimeSlicer();
-  const { inForce, problems } = overridesReaching(group, surroundings);
+/** Reads the context before the first await, then compares in time slices: a group can have thousands of edits. */
+export async function resolveOverrides(group: string, context: ResolveContext): Promise<Resolution> {
+  const slicer = new TimeSlicer();
+  const { inForce, problems } = applicableOverrides(group, context);
   for (const override of inForce) {
-    await pacer.yieldIfDue();
+    await slicer.yieldIfDue();
     override.overriders = withGroupName(override.overriders, group);
   }
   const conflicts: OverrideProblem[] = [];
   for (const [i, a] of inForce.entries()) {
     for (const b of inForce.slice(i + 1).filter(({ priority }) => priority === a.priority)) {
-      await pacer.yieldIfDue();
-      const conflict = await conflictBetween(a, b, pacer);
+      await slicer.yieldIfDue();
+      const conflict = await conflictBetween(a, b, slicer);
       if (conflict) conflicts.push(conflict);
     }
   }

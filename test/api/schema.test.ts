@@ -40,12 +40,12 @@ const set = (spec, name = 's') => ({
   spec: { cluster: 'edge', byLabel: 'site', ...spec },
 });
 
-const MISTAKES: [string, { kind: string }, RegExp][] = [
+const INVALID_OBJECTS: [string, { kind: string }, RegExp][] = [
   ['a name with --', nodeGroup('a--b'), /metadata.name/],
   ['a name of 49 characters', nodeGroup('a'.repeat(49)), /metadata.name/],
   ['a name with a dot', nodeGroup('a.b'), /metadata.name/],
   ['no host', withSpec({ cluster: undefined }), /spec.cluster/],
-  ['a misspelt field', withSpec({ nodeSelectors: {} }), /nodeSelectors/],
+  ['a misspelled field', withSpec({ nodeSelectors: {} }), /nodeSelectors/],
   ['bare labels as a selector', withSpec({ nodeSelector: { location: 'x' } }), /location/],
   ['a bad label key', withSpec({ nodeSelector: { matchLabels: { 'a b': 'c' } } }), /label key/],
   ['__proto__ as a key', withSpec({ nodeSelector: { matchLabels: { ['__proto__']: 'c' } } }), /label key/],
@@ -58,7 +58,11 @@ const MISTAKES: [string, { kind: string }, RegExp][] = [
   ['a region that a Cluster cannot have', withSpec({ region: 'north china' }), /spec.region/],
   ['Exists with a value', withSpec({ tolerations: [{ operator: 'Exists', value: 'a' }] }), /takes no value/],
   ['seconds without NoExecute', withSpec({ tolerations: [{ key: 'a', tolerationSeconds: 1 }] }), /NoExecute/],
-  ['twin overrides', withSpec({ overrides: [1, 2].map(() => ({ name: 'o', overriders: {} })) }), /overrides/],
+  [
+    'two overrides with one name',
+    withSpec({ overrides: [1, 2].map(() => ({ name: 'o', overriders: {} })) }),
+    /overrides/,
+  ],
   ['a path with no slash', withOverriders({ plaintext: [{ path: 'a', operator: 'remove' }] }), /path/],
   ['no new tag', withOverriders({ imageOverrider: [{ component: 'Tag', operator: 'replace' }] }), /value/],
   ['no document edits', withOverriders({ fieldOverrider: [{ fieldPath: '/a' }] }), /json or yaml/],
@@ -68,7 +72,7 @@ const MISTAKES: [string, { kind: string }, RegExp][] = [
   ['a template that picks a host', set({ template: { spec: { cluster: 'x' } } }), /cluster/],
 ];
 
-for (const [title, object, message] of MISTAKES) {
+for (const [title, object, message] of INVALID_OBJECTS) {
   test(`the API server and the parser both refuse ${title}`, async (t) => {
     const isSet = object.kind === 'NodeGroupSet';
     await t.throwsAsync(tryCreate(isSet ? NODE_GROUP_SETS : NODE_GROUPS, object), { message });
@@ -102,7 +106,7 @@ test('the API server and the parser fill in the same defaults', async (t) => {
   t.deepEqual(parseNodeGroupSet(bare).spec, (await tryCreate(NODE_GROUP_SETS, bare)).spec);
 });
 
-test('what names things cannot be changed', async (t) => {
+test('the fields that identify a group or a set are immutable', async (t) => {
   await api.apply(nodeGroup('fixed'), set({}, 'fixed'));
   const changes = [
     [NODE_GROUPS, { cluster: 'other' }],

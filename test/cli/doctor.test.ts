@@ -1,4 +1,4 @@
-// Each test breaks one thing in a sound installation, and mends it afterwards.
+// Each test breaks one thing in a healthy installation, and repairs it afterwards.
 import { pathToFileURL } from 'node:url';
 import { writeCertDir } from '../../src/cli/x509.js';
 import { HOOK_CONFIGURATIONS } from '../../src/controller/install/install.js';
@@ -25,7 +25,7 @@ let lab: Lab;
 let certDir: string;
 let env: Record<string, string>;
 
-async function diagnosis() {
+async function runDoctor() {
   const { stdout, stderr, code } = await edgegroups(['doctor', '-o', 'json'], { env });
   if (!stdout) throw new Error(stderr);
   const faults = JSON.parse(stdout).flatMap(({ check, faults }) =>
@@ -34,8 +34,8 @@ async function diagnosis() {
   return { code, faults };
 }
 
-async function finds(t, ...patterns: RegExp[]) {
-  const { code, faults } = await diagnosis();
+async function expectFaults(t, ...patterns: RegExp[]) {
+  const { code, faults } = await runDoctor();
   t.is(faults.length, patterns.length, faults.join('\n'));
   patterns.forEach((pattern, i) => t.regex(faults[i], pattern));
   t.is(code, 1);
@@ -74,8 +74,8 @@ test.before(async () => {
 });
 test.after.always(() => lab?.stop());
 
-test.serial('a sound installation has no fault', async (t) => {
-  await settlesTo(t, diagnosis, { code: 0, faults: [] });
+test.serial('a healthy installation has no fault', async (t) => {
+  await settlesTo(t, runDoctor, { code: 0, faults: [] });
   t.regex((await edgegroups(['doctor'], { env })).stdout, /^ok +hooks$/m);
 });
 
@@ -84,13 +84,13 @@ const inEachPart = (pattern: string) =>
 
 test.serial('a certificate with the wrong name', async (t) => {
   await serveCertificate({ names: ['edgegroups'] });
-  await finds(t, ...inEachPart('has the wrong name.*issue one that names localhost'));
+  await expectFaults(t, ...inEachPart('has the wrong name.*issue one that names localhost'));
 });
 
 test.serial('a certificate near expiry', async (t) => {
   t.teardown(() => serveCertificate());
   await serveCertificate({ days: 5.5 });
-  await finds(t, ...inEachPart('expires in 5 days; renew'));
+  await expectFaults(t, ...inEachPart('expires in 5 days; renew'));
 });
 
 test.serial('a scheduler that never calls the estimator', async (t) => {
@@ -106,13 +106,13 @@ test.serial('a scheduler that never calls the estimator', async (t) => {
     { ...metadata, subresource: 'status' },
     { status: { lastScheduledTime: new Date().toISOString() } },
   );
-  await finds(t, /placed web-deployment without calling the estimator.*--enable-scheduler-estimator/);
+  await expectFaults(t, /placed web-deployment without calling the estimator.*--enable-scheduler-estimator/);
 });
 
 test.serial('a cluster without an estimator', async (t) => {
   await registerHost(lab.karmada, 'plain', lab.host.url, 'unused');
   t.teardown(() => lab.karmada.client.remove(CLUSTERS, { name: 'plain' }));
-  await finds(t, /no estimator answers for plain, .*--estimate-all-clusters/);
+  await expectFaults(t, /no estimator answers for plain, .*--estimate-all-clusters/);
 });
 
 test.serial('a Lua customization that outranks our hooks, but not one for another operation', async (t) => {
@@ -124,7 +124,7 @@ test.serial('a Lua customization that outranks our hooks, but not one for anothe
   });
   await create(t, customization('harmless', { dependencyInterpretation: { luaScript: '' } }));
   await create(t, customization('sums', { statusAggregation: { luaScript: '' } }));
-  await finds(t, /Customization sums outranks our hooks for Deployment AggregateStatus/);
+  await expectFaults(t, /Customization sums outranks our hooks for Deployment AggregateStatus/);
 });
 
 test.serial('a webhook that outranks ours, but not one that sorts later', async (t) => {
@@ -138,13 +138,13 @@ test.serial('a webhook that outranks ours, but not one that sorts later', async 
       webhooks: [{ name: 'keep.example.com', clientConfig: {}, rules }],
     });
   }
-  await finds(t, /Configuration acme outranks our hooks for Service Retain/);
+  await expectFaults(t, /Configuration acme outranks our hooks for Service Retain/);
 });
 
 test.serial('an untainted host', async (t) => {
   await lab.karmada.client.patch(CLUSTERS, { name: 'edge' }, { spec: { taints: null } });
   t.teardown(() => lab.karmada.client.patch(CLUSTERS, { name: 'edge' }, { spec: { taints: TAINTS } }));
-  await finds(t, /the host edge is not tainted.*karmadactl taint/);
+  await expectFaults(t, /the host edge is not tainted.*karmadactl taint/);
 });
 
 test.serial('a CRD sent to both the host and its groups', async (t) => {
@@ -157,11 +157,11 @@ test.serial('a CRD sent to both the host and its groups', async (t) => {
       clusters: [{ name: 'edge' }, { name: 'beijing' }],
     },
   });
-  await finds(t, /CRD tills.example.com is sent both to the host edge and to its groups/);
+  await expectFaults(t, /CRD tills.example.com is sent both to the host edge and to its groups/);
 });
 
 test.serial('an unreachable hook, gateway and estimator, and resource models back on a group', async (t) => {
   await lab.service.daemon.stop();
   await lab.karmada.client.patch(CLUSTERS, { name: 'beijing' }, { spec: { resourceModels: [{ grade: 0 }] } });
-  await finds(t, ...inEachPart('is unreachable'), /Cluster beijing has resource models/);
+  await expectFaults(t, ...inEachPart('is unreachable'), /Cluster beijing has resource models/);
 });

@@ -20,15 +20,15 @@ function membershipOf(groups) {
 
 for (const [title, spec, nodes] of [
   ['a selector', { nodeSelector: SITE_X }, 'ab'],
-  ['an empty selector takes all', { nodeSelector: {} }, 'abc'],
-  ['no selector takes none', {}, ''],
-  ['names unite with the selector', { nodeSelector: SITE_X, nodeNames: ['c', 'absent'] }, 'abc'],
+  ['an empty selector matches all', { nodeSelector: {} }, 'abc'],
+  ['no selector matches none', {}, ''],
+  ['names add to the selector', { nodeSelector: SITE_X, nodeNames: ['c', 'absent'] }, 'abc'],
   ['annotations narrow the selector', { nodeSelector: SITE_X, nodeAnnotations: { rack: '1' } }, 'a'],
   ['annotations do not narrow names', { nodeNames: ['b'], nodeAnnotations: { rack: '2' } }, 'b'],
   ['annotations alone', { nodeAnnotations: { rack: '1' } }, 'ac'],
   ['within narrows selector and names', { nodeSelector: SITE_X, nodeNames: ['b'], within: ['gpu'] }, 'a'],
   ['within alone', { within: ['gpu'] }, 'ac'],
-  ['within and a list that has run empty', { nodeNames: [], within: ['gpu'] }, ''],
+  ['within and a list that is empty', { nodeNames: [], within: ['gpu'] }, ''],
 ] as const) {
   test(title, (t) => t.is([...membershipOf({ g: spec }).nodesOf('g')].sort().join(''), nodes));
 }
@@ -44,7 +44,7 @@ test('a cycle or a missing group is reported, and the group keeps the nodes that
   t.deepEqual([...membership.nodesOf('g')].sort(), ['a', 'c']);
 });
 
-test("a node's event looks only at the groups that could take it", (t) => {
+test('a change of a node evaluates only the groups that could match it', (t) => {
   const membership = new Membership();
   for (let i = 0; i < 1000; i++)
     membership.setGroup(`g${i}`, { cluster: 'edge', nodeSelector: { matchLabels: { site: `${i}` } } });
@@ -55,7 +55,7 @@ test("a node's event looks only at the groups that could take it", (t) => {
   t.true(reads < 5);
 });
 
-test('after any series of changes it equals a count from scratch', (t) => {
+test('after any series of changes the membership equals one computed from scratch', (t) => {
   const [groupNames, nodeNames] = [
     ['g', 'h', 'i', 'j'],
     ['a', 'b', 'c'],

@@ -10,14 +10,14 @@ const setWith = (spec = {}) =>
     spec: { cluster: 'edge', byLabel: 'site', ...spec },
   });
 
-test('names stay as they are stored', (t) => {
+test('generated names never change, because they are stored', (t) => {
   t.deepEqual(
     ['17', 'Store_17', 'a--b', ''].map((value) => groupNameFor(setWith({ namePrefix: 's-' }), value)),
     ['s-17', 's-store-17-2be259', 's-a-b-90827a', 's-e3b0c4'],
   );
 });
 
-test('any label values give valid groups with distinct names, which a second pass leaves alone', (t) => {
+test('any label values give valid groups with distinct names, which a second pass does not change', (t) => {
   const value = fc.stringMatching(/^([aA0]([-_.aA]{0,61}[aA0])?)?$/, { size: 'max' });
   const property = fc.property(
     fc.uniqueArray(value),
@@ -48,7 +48,7 @@ test('only selected nodes give a value', (t) => {
   t.deepEqual([...valuesAmong(set, nodes as never)], ['a']);
 });
 
-test("a copy, or a group with a spoilt annotation, is not the set's", (t) => {
+test("a copy, or a group with an invalid annotation, is not the set's", (t) => {
   const set = setWith();
   const { metadata, spec } = memberFor(set, 'a');
   t.is(valueOfMember(set, { metadata: { ...metadata, name: 'copy' }, spec }), undefined);

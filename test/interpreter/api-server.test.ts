@@ -1,4 +1,4 @@
-// A real API server must take what the hooks produce, and store it unchanged: else Karmada writes for ever.
+// A real API server must accept what the hooks produce, and store it unchanged. Otherwise Karmada writes in a loop.
 import fc from 'fast-check';
 import _ from 'lodash';
 import { pathOf, resource } from '../../src/kube/resources.js';
@@ -6,8 +6,8 @@ import { ControlPlane } from '../harness/control-plane.js';
 import { podTemplate } from '../harness/manifests.js';
 import { testWith } from '../harness/real-test.js';
 import { Sandbox } from '../harness/sandbox.js';
-import { answer, LATER, merge, requestFor, retain } from './calls.js';
-import { historyOf } from './histories.js';
+import { callHandler, LATER, merge, requestFor, retain } from './calls.js';
+import { scenarioOf } from './scenarios.js';
 import { KIND_NAMES, template } from './workloads.js';
 
 const test = testWith();
@@ -34,16 +34,16 @@ const update = (object, subresource?: string) =>
 
 for (const kind of KIND_NAMES) {
   test(`${kind}: every merged status is accepted, and stored as it is`, async (t) => {
-    const holds = fc.asyncProperty(historyOf(kind), async ({ object, steps }) => {
+    const property = fc.asyncProperty(scenarioOf(kind), async ({ object, steps }) => {
       let stored = await create(object);
       for (const aggregatedStatus of steps) {
         const merged = merge(stored, aggregatedStatus);
         stored = await update(merged, 'status');
         t.deepEqual(stored.status, merged.status);
-        t.deepEqual(answer(requestFor('AggregateStatus', stored, { aggregatedStatus }), LATER), {});
+        t.deepEqual(callHandler(requestFor('AggregateStatus', stored, { aggregatedStatus }), LATER), {});
       }
     });
-    await fc.assert(holds, { seed: 4, numRuns: kind === 'Job' ? 150 : 40 });
+    await fc.assert(property, { seed: 4, numRuns: kind === 'Job' ? 150 : 40 });
   });
 }
 
@@ -54,7 +54,7 @@ const LOCAL = { type: 'LoadBalancer', externalTrafficPolicy: 'Local' };
 
 for (const [what, kind, before, after, expected] of [
   [
-    'completions divided anew',
+    'completions divided again',
     'Job',
     { completions: 6 },
     { parallelism: 5 },
@@ -95,9 +95,9 @@ for (const [what, kind, before, after, expected] of [
     { ...LOCAL, selector: { app: 'next' } },
     { selector: { app: 'next' } },
   ],
-  ['a load balancer that turns ClusterIP', 'Service', LOCAL, {}, { type: 'ClusterIP' }],
+  ['a load balancer that becomes ClusterIP', 'Service', LOCAL, {}, { type: 'ClusterIP' }],
   [
-    'a load balancer that turns ExternalName',
+    'a load balancer that becomes ExternalName',
     'Service',
     LOCAL,
     { type: 'ExternalName', externalName: 'example.com' },

@@ -12,8 +12,8 @@ import { eventually } from '../harness/eventually.js';
 import { nodeGroup, podTemplate } from '../harness/manifests.js';
 import { Sandbox } from '../harness/sandbox.js';
 import { Service } from '../harness/service.js';
-import { answer, envelope, itemOf, patched, recorded, requestFor } from './calls.js';
-import { historyOf } from './histories.js';
+import { callHandler, envelope, itemOf, patched, recorded, requestFor } from './calls.js';
+import { scenarioOf } from './scenarios.js';
 import { deploymentWith, failedJob, groupName, KIND_NAMES, refused, template } from './workloads.js';
 
 let sandbox: Sandbox;
@@ -52,7 +52,7 @@ const withValue = (text: string) => changed({ object: { spec: 'HERE' } }).replac
 const withPods = (podSpec) =>
   envelope(requestFor('InterpretReplica', template('Deployment', { template: podTemplate('web', podSpec) })));
 const withCpu = (cpu) => withPods({ containers: [{ resources: { requests: { cpu } } }] });
-const merging = (object, aggregatedStatus) =>
+const aggregateCall = (object, aggregatedStatus) =>
   envelope(requestFor('AggregateStatus', object, { aggregatedStatus }));
 const manyResources = { requests: Object.fromEntries(_.times(300, (it) => [`example.com/r${it}`, '1'])) };
 
@@ -114,13 +114,13 @@ const REFUSALS: [string, () => string, number, RegExp][] = [
   ],
   [
     "a group's bad status",
-    () => merging(good.object, [{ clusterName: 'a', status: { replicas: '2' } }]),
+    () => aggregateCall(good.object, [{ clusterName: 'a', status: { replicas: '2' } }]),
     400,
     /^a's status\.replicas: /,
   ],
   [
     'a flood of bad items',
-    () => merging(good.object, Array(490_000).fill(0)),
+    () => aggregateCall(good.object, Array(490_000).fill(0)),
     400,
     /^request\.aggregatedStatus\.0: /,
   ],
@@ -159,7 +159,7 @@ test.serial('the largest real calls pass: 5,000 statuses or refusals with a 3 Mi
   );
   for (const item of [itemOf('', failedJob(2)), refused('', 'x'.repeat(2400))]) {
     const reply = await post(
-      merging(
+      aggregateCall(
         object,
         _.times(5000, (index) => ({ ...item, clusterName: groupName(index) })),
       ),
@@ -174,7 +174,7 @@ test.serial('a body of unknown length is refused at the limit, before it ends', 
   t.like(await replyTo(call), { http: 413 });
 });
 
-test.serial('unfinished bodies hold bounded memory, and give it back', async (t) => {
+test.serial('unfinished bodies use bounded memory, and release it', async (t) => {
   const filler = Buffer.alloc(MAX_BODY_BYTES - 1);
   const calls = _.times(10, () => open());
   for (const call of calls) call.write(filler);
@@ -193,7 +193,7 @@ test('a call with any one value replaced is answered or refused, and never crash
       ? [path, ...Object.keys(value).flatMap((key) => pathsIn(value[key], [...path, key]))]
       : [path];
   const generated = KIND_NAMES.flatMap((kind) =>
-    fc.sample(historyOf(kind), { seed: 8, numRuns: 15 }),
+    fc.sample(scenarioOf(kind), { seed: 8, numRuns: 15 }),
   ).flatMap(({ object, steps }) => [
     requestFor('AggregateStatus', object, { aggregatedStatus: steps[0] }),
     requestFor('Retain', object, { observedObject: structuredClone(object) }),
@@ -203,15 +203,15 @@ test('a call with any one value replaced is answered or refused, and never crash
     fc.jsonValue({ maxDepth: 2 }),
     fc.constantFrom(undefined, null, -1, 2 ** 31, 2n ** 63n, '', [null], {}),
   );
-  const holds = fc.property(calls, fc.nat(), junk, (sent, pick, value) => {
+  const property = fc.property(calls, fc.nat(), junk, (sent, pick, value) => {
     const paths = pathsIn(sent).slice(1);
     const broken = _.set(structuredClone(sent), paths[pick % paths.length], value);
     try {
-      const reply = answer(broken);
+      const reply = callHandler(broken);
       patched(broken.object, reply);
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;
     }
   });
-  t.notThrows(() => fc.assert(holds, { seed: 8, numRuns: 10_000 }));
+  t.notThrows(() => fc.assert(property, { seed: 8, numRuns: 10_000 }));
 });

@@ -11,7 +11,7 @@ export const LATER = '2027-03-01T11:00:00Z';
 
 type Json = ReturnType<typeof JSON.parse>;
 
-const overTheWire = (value): Json => parseJson(stringifyJson(value));
+const jsonRoundTrip = (value): Json => parseJson(stringifyJson(value));
 
 /** Calls that Karmada 1.18.2 made, each with its built-in interpreter's answer. */
 export const recorded: { request: Json; builtin: Json }[] = readFileSync(
@@ -31,17 +31,18 @@ export function requestFor(operation: string, object, more = {}) {
 export const envelope = (request) =>
   stringifyJson({ apiVersion: 'config.karmada.io/v1alpha1', kind: 'ResourceInterpreterContext', request });
 
-export function answer(sent, now = NOW): Json {
-  const request = parseFields(requestSchema, overTheWire(sent), 'request');
-  return overTheWire(hookFor(request)(request, () => now));
+export function callHandler(sent, now = NOW): Json {
+  const request = parseFields(requestSchema, jsonRoundTrip(sent), 'request');
+  return jsonRoundTrip(hookFor(request)(request, () => now));
 }
 
 export function patched(object, { patch }: { patch?: string }): Json {
   const operations = patch ? (parseJson(Buffer.from(patch, 'base64').toString()) as Json) : [];
-  return jsonPatch.applyPatch(overTheWire(object), operations).newDocument;
+  return jsonPatch.applyPatch(jsonRoundTrip(object), operations).newDocument;
 }
 
-export const call = (operation: string, object, more = {}) => answer(requestFor(operation, object, more));
+export const call = (operation: string, object, more = {}) =>
+  callHandler(requestFor(operation, object, more));
 
 export const retain = (object, observedObject) => patched(object, call('Retain', object, { observedObject }));
 
@@ -56,7 +57,7 @@ export function itemOf(clusterName: string, member) {
 
 /** The template with the status that these items merge to. */
 export function merge(template, aggregatedStatus, now = NOW) {
-  return patched(template, answer(requestFor('AggregateStatus', template, { aggregatedStatus }), now));
+  return patched(template, callHandler(requestFor('AggregateStatus', template, { aggregatedStatus }), now));
 }
 
 export const conditionOf = (object, type: string) => object.status.conditions?.find((it) => it.type === type);

@@ -3,7 +3,7 @@ import test from 'ava';
 import _ from 'lodash';
 import { shipped, type HookConfiguration } from '../../src/controller/install/install.js';
 import { KIND_HOOKS } from '../../src/interpreter/interpret.js';
-import { answer, conditionOf, LATER, patched, recorded } from './calls.js';
+import { callHandler, conditionOf, LATER, patched, recorded } from './calls.js';
 
 const callsOf = (...operations: string[]) =>
   recorded.filter(({ request }) => operations.includes(request.operation));
@@ -26,33 +26,33 @@ test('webhook-config registers exactly the hooks that exist', async (t) => {
 
 test('replicas, requirements and health are those of the built-in interpreter', (t) => {
   for (const { request, builtin } of callsOf('InterpretReplica', 'InterpretHealth'))
-    t.deepEqual(answer(request), _.omit(builtin, 'successful', 'status'), request.uid);
+    t.deepEqual(callHandler(request), _.omit(builtin, 'successful', 'status'), request.uid);
 });
 
 test('a collected status holds every field that the built-in collects', (t) => {
   for (const { request, builtin } of callsOf('InterpretStatus'))
     t.deepEqual(
-      _.pick(answer(request).rawStatus, Object.keys(builtin.rawStatus)),
+      _.pick(callHandler(request).rawStatus, Object.keys(builtin.rawStatus)),
       builtin.rawStatus,
       request.uid,
     );
 });
 
-test("revised and retained objects are the built-in's, but for a Job's immutable fields", (t) => {
+test("revised and retained objects are the built-in's, except for a Job's immutable fields", (t) => {
   for (const { request, builtin } of callsOf('ReviseReplica', 'Retain')) {
     const expected = patched(request.object, builtin);
     if (request.kind.kind === 'Job' && request.operation === 'Retain')
       Object.assign(expected.spec, _.pick(request.observedObject.spec, 'completions', 'template'));
-    const ours = answer(request);
+    const ours = callHandler(request);
     t.deepEqual(patched(request.object, ours), expected, request.uid);
     if (!builtin.patch) t.deepEqual(ours, {});
   }
 });
 
-test("a merged status is the built-in's, but for the documented differences", (t) => {
+test("a merged status is the built-in's, except for the documented differences", (t) => {
   const TIMES = ['lastProbeTime', 'lastTransitionTime'];
   for (const { request, builtin } of callsOf('AggregateStatus')) {
-    const [ours, theirs] = [answer(request), builtin].map((it) => patched(request.object, it));
+    const [ours, theirs] = [callHandler(request), builtin].map((it) => patched(request.object, it));
     const added = ['status.conditions'];
     if (request.kind.kind === 'StatefulSet')
       added.push('status.observedGeneration', 'status.currentRevision', 'status.updateRevision');
@@ -68,10 +68,10 @@ test("a merged status is the built-in's, but for the documented differences", (t
   }
 });
 
-test('no recorded call patches its own result again', (t) => {
+test('every recorded call that patches is idempotent', (t) => {
   for (const { request } of callsOf('ReviseReplica', 'Retain', 'AggregateStatus'))
     t.deepEqual(
-      answer({ ...request, object: patched(request.object, answer(request)) }, LATER),
+      callHandler({ ...request, object: patched(request.object, callHandler(request)) }, LATER),
       {},
       request.uid,
     );

@@ -265,17 +265,25 @@ test('ReviseReplica writes the share, zero included, and nothing when it is alre
   }
 });
 
-const asking = (requests, more = {}) => ({ name: 'c', resources: { requests }, ...more });
+const containerWith = (requests, more = {}) => ({ name: 'c', resources: { requests }, ...more });
 for (const [what, podSpec, resourceRequest] of [
-  ['a sidecar', { initContainers: [asking({ cpu: '500m' }, { restartPolicy: 'Always' })] }, { cpu: '1' }],
-  ['an init container', { initContainers: [asking({ cpu: '400m' })] }, { cpu: '500m' }],
+  [
+    'a sidecar',
+    { initContainers: [containerWith({ cpu: '500m' }, { restartPolicy: 'Always' })] },
+    { cpu: '1' },
+  ],
+  ['an init container', { initContainers: [containerWith({ cpu: '400m' })] }, { cpu: '500m' }],
   [
     'pod-level resources',
     { resources: { requests: { cpu: '2', memory: '1.5Gi' } } },
     { cpu: '2', memory: '1536Mi' },
   ],
   ['overhead', { overhead: { cpu: '0.0001' } }, { cpu: '501m' }],
-  ['zero and odd names', { containers: [asking({ cpu: '0', constructor: '1Ki' })] }, { constructor: '1024' }],
+  [
+    'zero and odd names',
+    { containers: [containerWith({ cpu: '0', constructor: '1Ki' })] },
+    { constructor: '1024' },
+  ],
 ] as const) {
   test(`requirements count ${what}`, (t) => {
     const object = template('Deployment', { template: podTemplate('web', podSpec, '500m') });

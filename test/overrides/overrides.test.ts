@@ -49,14 +49,14 @@ for (const [title, a, b, conflicts] of [
   ['a tag and a whole image', image('Tag', '1'), text(`${CONTAINERS}/0/image`, 'x'), true],
   ['a tag and an environment', image('Tag', '1'), text(`${CONTAINERS}/0/env`, []), false],
   ['a field and its parent', text('/spec/a/b', 1), text('/spec/a', {}), true],
-  ['fields that begin alike', text('/spec/a', 1), text('/spec/ab', 2), false],
+  ['fields with a common prefix', text('/spec/a', 1), text('/spec/ab', 2), false],
   ['add and replace with one value', text('/spec/a', { x: 1 }), text('/spec/a', { x: 1 }, 'replace'), false],
   ['set and remove', text('/spec/a', 1), text('/spec/a', undefined, 'remove'), true],
   ['two appends to a list', text('/spec/a/-', 1), text('/spec/a/-', 2), false],
   ['one label by two routes', label('x.io/a', '1'), text('/metadata/labels/x.io~1a', '2'), true],
   ['two labels', label('a', '1'), label('constructor', '2'), false],
   ['two flags', args(['--a=1']), args(['--b=1']), false],
-  ['one flag, spelt in two ways', args(['--a=1']), args(['--a', '2']), true],
+  ['one flag, written in two ways', args(['--a=1']), args(['--a', '2']), true],
   ['one flag of two containers', args(['--a=1']), args(['--a=2'], 'add', 'other'), false],
   ['one key of a document', inYaml('/x', 1), inYaml('/x', 2), true],
   ['two keys of a document', inYaml('/x', 1), inYaml('/y', 2), false],
@@ -82,7 +82,7 @@ test('a conflict blocks only the kinds that both overrides have', async (t) => {
   );
 });
 
-test('in force are its own, all of those it is within, and the hard ones of groups that contain it', async (t) => {
+test('a group gets its own overrides, those of its ancestors, and the hard ones of groups that contain it', async (t) => {
   const { inForce, problems } = await resolve({
     g: { nodeNames: ['a'], within: ['parent'], overrides: [soft('own')] },
     parent: { within: ['top'], overrides: [soft('s'), hard('h')] },
@@ -214,7 +214,7 @@ for (const [title, before, after, expected] of [
   });
 }
 
-test.serial('the most overrides that a group can have are compared with other work in between', async (t) => {
+test.serial('comparing the maximum number of overrides yields to the event loop', async (t) => {
   const keys = (i: number) =>
     Object.fromEntries(Array.from({ length: 64 }, (_, key) => [`k${i}-${key}`, 'x']));
   const overrides = Array.from({ length: 64 }, (_, i) => ({

@@ -1,13 +1,13 @@
-// Faults that show in Karmada's objects alone.
+// The checks that need only Karmada's objects.
 import { ESTIMATOR_CALLED_LEASE, GROUP_LABEL, HOST_LABEL } from '../../api/labels.js';
 import { isOurHookConfiguration, type HookConfiguration } from '../../controller/install/install.js';
 import { labelOf } from '../../kube/selectors.js';
 import type { Cluster } from '../../kube/types.js';
 import { CALLS_LAG_MS } from '../../server/estimator-calls.js';
 import { joinTruncated } from '../../util/text.js';
-import type { Fault, Installation } from './installation.js';
+import type { DoctorFinding, Installation } from './installation.js';
 
-interface Hook {
+interface RegisteredHook {
   operation: string;
   group: string;
   version: string;
@@ -29,21 +29,21 @@ const CLOCK_SKEW_MS = 60_000;
 const nameOf = ({ metadata }: { metadata: { name: string } }): string => metadata.name;
 const hostOf = (cluster: Cluster): string | undefined => labelOf(cluster.metadata.labels, HOST_LABEL);
 
-export function isGroup(cluster: Cluster): boolean {
+export function isGroupCluster(cluster: Cluster): boolean {
   return labelOf(cluster.metadata.labels, GROUP_LABEL) !== undefined;
 }
 
-export function controllerFaults({ groups, renewals }: Installation, now: number): Fault[] {
+export function checkController({ groups, leaseRenewals }: Installation, now: number): DoctorFinding[] {
   const cure = 'start `edgegroups serve`, and read its log if it is running';
   if (!groups) return [{ cause: 'the NodeGroup CRD is not installed', cure }];
-  const isLed = [...renewals].some(
+  const hasLeader = [...leaseRenewals].some(
     ([name, at]) =>
       /^edgegroups(-|$)/.test(name) && name !== ESTIMATOR_CALLED_LEASE && now - at < CLOCK_SKEW_MS,
   );
-  return isLed ? [] : [{ cause: 'no replica has renewed its Lease in the last minute', cure }];
+  return hasLeader ? [] : [{ cause: 'no replica has renewed its Lease in the last minute', cure }];
 }
 
-export function groupFaults({ groups = [] }: Installation): Fault[] {
+export function checkGroupConditions({ groups = [] }: Installation): DoctorFinding[] {
   return groups.flatMap(({ metadata: { name }, status }) =>
     (status?.conditions ?? [])
       .filter((it) => it.status === 'False' && ['Ready', 'OverridesValid'].includes(it.type))
@@ -54,7 +54,7 @@ export function groupFaults({ groups = [] }: Installation): Fault[] {
   );
 }
 
-function hooksOf({ webhooks }: HookConfiguration): Hook[] {
+function hooksOf({ webhooks }: HookConfiguration): RegisteredHook[] {
   return webhooks
     .flatMap(({ rules = [] }) => rules)
     .flatMap(({ operations, apiGroups: [group = ''], apiVersions: [version = ''], kinds }) =>
@@ -62,7 +62,7 @@ function hooksOf({ webhooks }: HookConfiguration): Hook[] {
     );
 }
 
-function claims({ rules = [] }: HookConfiguration['webhooks'][number], hook: Hook): boolean {
+function matchesHook({ rules = [] }: HookConfiguration['webhooks'][number], hook: RegisteredHook): boolean {
   const has = (list: string[], value: string): boolean => list.includes('*') || list.includes(value);
   return rules.some(
     (rule) =>
@@ -73,16 +73,16 @@ function claims({ rules = [] }: HookConfiguration['webhooks'][number], hook: Hoo
   );
 }
 
-export function precedenceFaults({ hooks, customizations }: Installation): Fault[] {
+export function checkHookPrecedence({ hooks, customizations }: Installation): DoctorFinding[] {
   const ours = hooks.find(isOurHookConfiguration);
   if (!ours) return [];
   const ourHooks = hooksOf(ours);
-  const outranks = (rival: string, taken: Hook[], cure: string): Fault[] => {
-    const names = joinTruncated(taken.map(({ kind, operation }) => `${kind} ${operation}`));
-    return taken.length > 0 ? [{ cause: `${rival} outranks our hooks for ${names}`, cure }] : [];
+  const precedenceFault = (competitor: string, shadowed: RegisteredHook[], cure: string): DoctorFinding[] => {
+    const names = joinTruncated(shadowed.map(({ kind, operation }) => `${kind} ${operation}`));
+    return shadowed.length > 0 ? [{ cause: `${competitor} outranks our hooks for ${names}`, cure }] : [];
   };
   const byLua = customizations.flatMap(({ metadata, spec: { target, customizations: scripts } }) =>
-    outranks(
+    precedenceFault(
       `the ResourceInterpreterCustomization ${metadata.name}`,
       ourHooks.filter(
         ({ group, version, kind, operation }) =>
@@ -93,40 +93,40 @@ export function precedenceFaults({ hooks, customizations }: Installation): Fault
       'delete it, or take those operations out of it',
     ),
   );
-  // Karmada asks the webhook whose "<configuration>/<webhook>" sorts first.
+  // Karmada calls the webhook whose "<configuration>/<webhook>" sorts first.
   const byWebhooks = hooks
     .filter((other) => !isOurHookConfiguration(other) && `${nameOf(other)}/` < `${nameOf(ours)}/`)
     .flatMap((other) =>
-      outranks(
+      precedenceFault(
         `the ResourceInterpreterWebhookConfiguration ${nameOf(other)}`,
-        ourHooks.filter((hook) => other.webhooks.some((webhook) => claims(webhook, hook))),
+        ourHooks.filter((hook) => other.webhooks.some((webhook) => matchesHook(webhook, hook))),
         `narrow its rules, or give it a name that sorts after "${nameOf(ours)}"`,
       ),
     );
   return [...byLua, ...byWebhooks];
 }
 
-export function schedulerFaults({ clusters, bindings, renewals }: Installation): Fault[] {
-  const groups = new Set(clusters.filter(isGroup).map(nameOf));
-  const calledAt = renewals.get(ESTIMATOR_CALLED_LEASE) ?? 0;
-  const unasked = bindings.filter(
+export function checkScheduler({ clusters, bindings, leaseRenewals }: Installation): DoctorFinding[] {
+  const groups = new Set(clusters.filter(isGroupCluster).map(nameOf));
+  const calledAt = leaseRenewals.get(ESTIMATOR_CALLED_LEASE) ?? 0;
+  const unestimated = bindings.filter(
     ({ spec, status }) =>
       (spec.replicas ?? 0) > 0 &&
       spec.clusters?.some(({ name }) => groups.has(name)) &&
       Date.parse(status?.lastScheduledTime ?? '') > calledAt + CALLS_LAG_MS + CLOCK_SKEW_MS,
   );
-  if (unasked.length === 0) return [];
+  if (unestimated.length === 0) return [];
   return [
     {
-      cause: `karmada-scheduler placed ${joinTruncated(unasked.map(nameOf))} without calling the estimator`,
+      cause: `karmada-scheduler placed ${joinTruncated(unestimated.map(nameOf))} without calling the estimator`,
       cure: 'run it with --enable-scheduler-estimator (Helm: scheduler.enableSchedulerEstimator), and a client certificate signed by our ca.crt',
     },
   ];
 }
 
-export function resourceModelFaults({ clusters }: Installation): Fault[] {
+export function checkResourceModels({ clusters }: Installation): DoctorFinding[] {
   return clusters
-    .filter((cluster) => isGroup(cluster) && (cluster.spec.resourceModels ?? []).length > 0)
+    .filter((cluster) => isGroupCluster(cluster) && (cluster.spec.resourceModels ?? []).length > 0)
     .map(nameOf)
     .map((name) => ({
       cause: `the Cluster ${name} has resource models, which cap its estimates`,
@@ -134,7 +134,7 @@ export function resourceModelFaults({ clusters }: Installation): Fault[] {
     }));
 }
 
-export function hostTaintFaults({ clusters }: Installation): Fault[] {
+export function checkHostTaints({ clusters }: Installation): DoctorFinding[] {
   const hosts = new Set(clusters.map(hostOf));
   return clusters
     .filter((cluster) => hosts.has(nameOf(cluster)))
@@ -146,7 +146,7 @@ export function hostTaintFaults({ clusters }: Installation): Fault[] {
     }));
 }
 
-export function sharedCrdFaults({ clusters, clusterBindings }: Installation): Fault[] {
+export function checkSharedCrds({ clusters, clusterBindings }: Installation): DoctorFinding[] {
   const hostByGroup = new Map(clusters.map((cluster) => [nameOf(cluster), hostOf(cluster)]));
   return clusterBindings
     .filter(({ spec }) => spec.resource.kind === 'CustomResourceDefinition')

@@ -1,3 +1,4 @@
+// The input and the output of doctor's checks.
 import { NODE_GROUPS, type NodeGroup } from '../../api/node-group.js';
 import { HOOK_CONFIGURATIONS, type HookConfiguration } from '../../controller/install/install.js';
 import { ignoreNotFound, type Client } from '../../kube/client.js';
@@ -6,28 +7,28 @@ import { LEASES } from '../../kube/leader-election.js';
 import { CLUSTERS, resource, SERVICES } from '../../kube/resources.js';
 import type { Cluster, KubeObject, Service } from '../../kube/types.js';
 
-export interface Customization extends KubeObject {
+interface Customization extends KubeObject {
   spec: { target: { apiVersion: string; kind: string }; customizations?: Record<string, unknown> };
 }
 
-/** All that `doctor` reads from Karmada. */
+/** Everything that `doctor` reads from Karmada. */
 export interface Installation {
   /** Undefined if the CRD is missing. */
   groups: NodeGroup[] | undefined;
   clusters: Cluster[];
   services: Service[];
   /** When each Lease in Karmada's namespace was last renewed, by name. */
-  renewals: Map<string, number>;
+  leaseRenewals: Map<string, number>;
   hooks: HookConfiguration[];
   customizations: Customization[];
   bindings: Binding[];
   clusterBindings: Binding[];
 }
 
-export interface Fault {
+export interface DoctorFinding {
   cause: string;
   cure: string;
-  /** Worth knowing, and no reason to fail. */
+  /** A note is printed, but does not make `doctor` fail. */
   isNote?: boolean;
 }
 
@@ -45,7 +46,7 @@ export async function readInstallation(karmada: Client, namespace: string): Prom
   return {
     clusters,
     bindings,
-    renewals: new Map(
+    leaseRenewals: new Map(
       leases.map(({ metadata, spec }) => [metadata.name, Date.parse(spec?.renewTime ?? '') || 0]),
     ),
     groups: await ignoreNotFound(karmada.list(NODE_GROUPS)),

@@ -1,15 +1,16 @@
+// The check for objects on the hosts that Karmada no longer manages.
 import type { Client } from '../../kube/client.js';
 import { mapInBatches } from '../../util/concurrency.js';
 import { messageOf } from '../../util/errors.js';
 import { readHost } from '../host-access.js';
-import { possibleHosts, readLeftovers } from '../leftovers-live.js';
-import type { Fault, Installation } from './installation.js';
+import { possibleHosts, readLeftovers } from '../leftovers/read.js';
+import type { DoctorFinding, Installation } from './installation.js';
 
-export async function leftoverFaults(
+export async function checkLeftovers(
   { groups = [], clusters }: Installation,
   karmada: Client,
-): Promise<Fault[]> {
-  const faults = await mapInBatches(possibleHosts(clusters), async (cluster): Promise<Fault[]> => {
+): Promise<DoctorFinding[]> {
+  const faults = await mapInBatches(possibleHosts(clusters), async (cluster): Promise<DoctorFinding[]> => {
     const { name: host } = cluster.metadata;
     try {
       const leftovers = await readHost(karmada, cluster, (client) =>
@@ -21,13 +22,8 @@ export async function leftoverFaults(
         ...(type === 'KeptClaim' && { isNote: true }),
       }));
     } catch (error) {
-      return [
-        {
-          cause: `${host} could not be searched: ${messageOf(error)}`,
-          cure: 'run doctor again when it answers',
-          isNote: true,
-        },
-      ];
+      const cause = `${host} could not be searched: ${messageOf(error)}`;
+      return [{ cause, cure: 'run doctor again when it answers', isNote: true }];
     }
   });
   return faults.flat();

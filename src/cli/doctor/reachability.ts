@@ -1,4 +1,4 @@
-// Faults that show by dialling what Karmada dials, with the names and CAs that Karmada uses.
+// The checks that connect to the addresses that Karmada uses, with the same names and CAs.
 import { once } from 'node:events';
 import { isIP } from 'node:net';
 import { connect } from 'node:tls';
@@ -13,41 +13,35 @@ import { mapInBatches } from '../../util/concurrency.js';
 import { messageOf } from '../../util/errors.js';
 import { joinTruncated } from '../../util/text.js';
 import { callHook } from '../hook-client.js';
-import { isGroup } from './configuration.js';
-import type { Fault, Installation } from './installation.js';
+import { isGroupCluster } from './configuration.js';
+import type { DoctorFinding, Installation } from './installation.js';
 
-export interface EstimatorNaming {
+export interface EstimatorServiceOptions {
   namespace: string;
   estimatorServicePrefix: string;
 }
 
-interface Target {
+interface HostAndPort {
   host: string;
   port: number;
 }
 
-const PATIENCE_MS = 5000;
+const TIMEOUT_MS = 5000;
 const EXPIRY_WARNING_DAYS = 14;
 const STOCK_ESTIMATOR_PORT = 10_352;
-const CHECK_THE_PATH =
+const UNREACHABLE_CURE =
   "check that the pods are ready, and their Service and NetworkPolicy; if this name exists only inside Karmada's cluster, run doctor there";
 
-function targetOf(url: string): Target {
+function addressOf(url: string): HostAndPort {
   const { hostname, port } = new URL(url);
   return { host: hostname.replace(/^\[|\]$/g, ''), port: Number(port || 443) };
 }
 
-/** Returns the days for which the server's certificate is still valid. Without a CA, any certificate will do. */
-async function handshake({ host, port }: Target, ca: string | undefined): Promise<number> {
-  const name = isIP(host) ? {} : { servername: host };
-  const socket = connect({
-    host,
-    port,
-    ca,
-    ...name,
-    rejectUnauthorized: ca !== undefined,
-    timeout: PATIENCE_MS,
-  });
+/** Returns the days until the server's certificate expires. Without a CA, any certificate is accepted. */
+async function handshake({ host, port }: HostAndPort, ca: string | undefined): Promise<number> {
+  const servername = isIP(host) ? undefined : host;
+  const rejectUnauthorized = ca !== undefined;
+  const socket = connect({ host, port, ca, servername, rejectUnauthorized, timeout: TIMEOUT_MS });
   socket.on('timeout', () => socket.destroy(new Error('timed out'))).on('error', () => undefined);
   try {
     await once(socket, 'secureConnect');
@@ -57,11 +51,15 @@ async function handshake({ host, port }: Target, ca: string | undefined): Promis
   }
 }
 
-async function tlsFaults(part: string, target: Target, ca: string | undefined): Promise<Fault[]> {
-  const where = `the ${part} at ${target.host}:${target.port}`;
+async function checkTls(
+  server: string,
+  address: HostAndPort,
+  ca: string | undefined,
+): Promise<DoctorFinding[]> {
+  const where = `the ${server} at ${address.host}:${address.port}`;
   const renew = 'renew tls.crt and tls.key; they are reloaded without a restart';
   try {
-    const days = Math.floor(await handshake(target, ca));
+    const days = Math.floor(await handshake(address, ca));
     return days < EXPIRY_WARNING_DAYS
       ? [{ cause: `the certificate of ${where} expires in ${days} days`, cure: renew }]
       : [];
@@ -70,18 +68,17 @@ async function tlsFaults(part: string, target: Target, ca: string | undefined): 
     if (code === 'CERT_HAS_EXPIRED')
       return [{ cause: `the certificate of ${where} has expired`, cure: renew }];
     if (code === 'ERR_TLS_CERT_ALTNAME_INVALID') {
-      const cure = `issue one that names ${target.host}, or set --advertise-host to a name that it has`;
+      const cure = `issue one that names ${address.host}, or set --advertise-host to a name that it has`;
       return [{ cause: `the certificate of ${where} has the wrong name: ${messageOf(error)}`, cure }];
     }
-    if (/CERT|SIGNATURE/.test(code)) {
+    if (/CERT|SIGNATURE/.test(code))
       return [
         {
           cause: `Karmada does not trust ${where}: ${messageOf(error)}`,
           cure: 'make ca.crt the CA of tls.crt',
         },
       ];
-    }
-    return [{ cause: `${where} is unreachable: ${messageOf(error)}`, cure: CHECK_THE_PATH }];
+    return [{ cause: `${where} is unreachable: ${messageOf(error)}`, cure: UNREACHABLE_CURE }];
   }
 }
 
@@ -106,24 +103,25 @@ function ourWebhooks({ hooks }: Installation): { url: string; ca: string }[] {
   }));
 }
 
-const ANY_DEPLOYMENT = { apiVersion: 'apps/v1', kind: 'Deployment', metadata: { name: 'doctor' }, spec: {} };
+const PROBE_DEPLOYMENT = {
+  apiVersion: 'apps/v1',
+  kind: 'Deployment',
+  metadata: { name: 'doctor' },
+  spec: {},
+};
 
-export async function hookFaults(installation: Installation): Promise<Fault[]> {
+export async function checkHooks(installation: Installation): Promise<DoctorFinding[]> {
   const webhooks = ourWebhooks(installation);
   if (webhooks.length === 0) {
-    return [
-      {
-        cause: 'our hooks are not registered',
-        cure: 'restart `edgegroups serve`: its leader registers them',
-      },
-    ];
+    const cure = 'restart `edgegroups serve`: its leader registers them';
+    return [{ cause: 'our hooks are not registered', cure }];
   }
   const faults = await mapInBatches(webhooks, async ({ url, ca }) => {
-    const inTls = await tlsFaults('hook', targetOf(url), ca);
-    if (inTls.length > 0) return inTls;
+    const tlsFaults = await checkTls('hook', addressOf(url), ca);
+    if (tlsFaults.length > 0) return tlsFaults;
     const route = { server: new URL(url).origin, ca };
     const failure = await failureOf({ route }, (client) =>
-      callHook(client, 'InterpretHealth', ANY_DEPLOYMENT),
+      callHook(client, 'InterpretHealth', PROBE_DEPLOYMENT),
     );
     return failure
       ? [{ cause: `the hook at ${url} fails: ${failure}`, cure: 'check --webhook-port and the Service' }]
@@ -132,9 +130,9 @@ export async function hookFaults(installation: Installation): Promise<Fault[]> {
   return faults.flat();
 }
 
-export function pullMemberFaults(installation: Installation): Fault[] {
+export function checkPullMembers(installation: Installation): DoctorFinding[] {
   return ourWebhooks(installation).flatMap(({ url }) => {
-    const { host } = targetOf(url);
+    const { host } = addressOf(url);
     const members = membersOutOfReach(host, installation.clusters);
     if (members.length === 0) return [];
     return {
@@ -144,10 +142,10 @@ export function pullMemberFaults(installation: Installation): Fault[] {
   });
 }
 
-export async function gatewayFaults({ clusters }: Installation, karmada: Client): Promise<Fault[]> {
-  const faults: Fault[] = [];
+export async function checkGateway({ clusters }: Installation, karmada: Client): Promise<DoctorFinding[]> {
+  const faults: DoctorFinding[] = [];
   const routed = await mapInBatches(
-    clusters.filter((cluster) => isGroup(cluster) && cluster.spec.syncMode === 'Push'),
+    clusters.filter((cluster) => isGroupCluster(cluster) && cluster.spec.syncMode === 'Push'),
     async (cluster) => {
       const { name } = cluster.metadata;
       const secret = cluster.spec.secretRef && (await karmada.find(SECRETS, cluster.spec.secretRef));
@@ -158,13 +156,13 @@ export async function gatewayFaults({ clusters }: Installation, karmada: Client)
   );
   const byGateway = _.groupBy(routed.flat(), ({ endpoint }) => new URL(endpoint.route.server).origin);
   for (const [origin, groups] of Object.entries(byGateway)) {
-    const inTls = await tlsFaults('gateway', targetOf(origin), groups[0]?.endpoint.route.ca);
-    faults.push(...inTls);
-    if (inTls.length > 0) continue;
+    const tlsFaults = await checkTls('gateway', addressOf(origin), groups[0]?.endpoint.route.ca);
+    faults.push(...tlsFaults);
+    if (tlsFaults.length > 0) continue;
     const failures = await mapInBatches(groups, async ({ name, endpoint }) => {
-      // Unlike /readyz, discovery is closed to a caller whose token the host refuses.
+      // Unlike /readyz, discovery fails if the host rejects the token.
       const failure = await failureOf(endpoint, (client) =>
-        client.text({ path: '/api', silenceMs: PATIENCE_MS }),
+        client.text({ path: '/api', silenceMs: TIMEOUT_MS }),
       );
       return failure ? [{ name, failure }] : [];
     });
@@ -178,8 +176,12 @@ export async function gatewayFaults({ clusters }: Installation, karmada: Client)
   return faults;
 }
 
-/** Where karmada-scheduler would dial a cluster's estimator; undefined if its Service is of no use. */
-function estimatorTarget(name: string, namespace: string, service: Service | undefined): Target | undefined {
+/** The address of a cluster's estimator, as karmada-scheduler finds it. Undefined if its Service is unusable. */
+function estimatorAddress(
+  name: string,
+  namespace: string,
+  service: Service | undefined,
+): HostAndPort | undefined {
   if (!service) return { host: `${name}.${namespace}.svc`, port: STOCK_ESTIMATOR_PORT };
   const port = service.spec?.ports?.find((it) => it.port === STOCK_ESTIMATOR_PORT)?.targetPort;
   return service.spec?.externalName && typeof port === 'number'
@@ -187,31 +189,35 @@ function estimatorTarget(name: string, namespace: string, service: Service | und
     : undefined;
 }
 
-export async function estimatorFaults(installation: Installation, naming: EstimatorNaming): Promise<Fault[]> {
+export async function checkEstimators(
+  installation: Installation,
+  naming: EstimatorServiceOptions,
+): Promise<DoctorFinding[]> {
   const services = new Map(installation.services.map((service) => [service.metadata.name, service]));
-  const dialled = ({ metadata }: Cluster): Target | undefined => {
+  const addressFor = ({ metadata }: Cluster): HostAndPort | undefined => {
     const name = `${naming.estimatorServicePrefix}-${metadata.name}`;
-    return estimatorTarget(name, naming.namespace, services.get(name));
+    return estimatorAddress(name, naming.namespace, services.get(name));
   };
-  const byTarget = Object.values(
-    _.groupBy(installation.clusters, (cluster) => JSON.stringify(dialled(cluster))),
+  const byAddress = Object.values(
+    _.groupBy(installation.clusters, (cluster) => JSON.stringify(addressFor(cluster))),
   );
-  const faults: Fault[] = [];
-  const without = await mapInBatches(byTarget, async (clusters) => {
-    const target = clusters[0] && dialled(clusters[0]);
-    const ours = ourWebhooks(installation).find(({ url }) => targetOf(url).host === target?.host);
-    if (target && ours && clusters.some(isGroup)) {
-      faults.push(...(await tlsFaults('estimator', target, ours.ca)));
+  const faults: DoctorFinding[] = [];
+  const unanswered = await mapInBatches(byAddress, async (clusters) => {
+    const address = clusters[0] && addressFor(clusters[0]);
+    const ours = ourWebhooks(installation).find(({ url }) => addressOf(url).host === address?.host);
+    if (address && ours && clusters.some(isGroupCluster)) {
+      faults.push(...(await checkTls('estimator', address, ours.ca)));
       return [];
     }
-    // A stock estimator that refuses us for having no certificate is there all the same.
-    const isThere = (error: NodeJS.ErrnoException): boolean => /^ERR_SSL|^ECONNRESET$/.test(error.code ?? '');
-    const answers = target && (await handshake(target, undefined).then(() => true, isThere));
+    // A stock estimator rejects a client without a certificate, which still shows that it is running.
+    const isTlsRejection = (error: NodeJS.ErrnoException): boolean =>
+      /^ERR_SSL|^ECONNRESET$/.test(error.code ?? '');
+    const answers = address && (await handshake(address, undefined).then(() => true, isTlsRejection));
     return answers ? [] : clusters.map(({ metadata }) => metadata.name);
   });
-  if (without.flat().length > 0) {
+  if (unanswered.flat().length > 0) {
     faults.push({
-      cause: `no estimator answers for ${joinTruncated(without.flat())}, so karmada-scheduler drops all estimates for a workload that may go there`,
+      cause: `no estimator answers for ${joinTruncated(unanswered.flat())}, so karmada-scheduler drops all estimates for a workload that may go there`,
       cure: 'run serve with --estimate-all-clusters, or deploy karmada-scheduler-estimator for each',
     });
   }

@@ -1,19 +1,19 @@
-// A group's report, on one screen.
-import { conditionOf } from '../kube/conditions.js';
-import { DEFAULT_KINDS } from '../overrides/resolve.js';
-import { joinTruncated } from '../util/text.js';
-import type { DeletedGroupReport, GroupReport, PodReport } from './group-report.js';
-import { titleOf } from './group-workloads.js';
-import type { Leftover } from './leftovers.js';
-import { table } from './output.js';
+// Formats a group's report as text that fits on one screen.
+import { conditionOf } from '../../kube/conditions.js';
+import { DEFAULT_KINDS } from '../../overrides/resolve.js';
+import { joinTruncated } from '../../util/text.js';
+import type { Leftover } from '../leftovers/classify.js';
+import { table } from '../output.js';
+import type { DeletedGroupReport, GroupReport, PodReport } from './report.js';
+import { formatKindAndName } from './workloads.js';
 
-const MOST_ROWS = 5;
-const MOST_EVENTS = 3;
+const MAX_ROWS = 5;
+const MAX_EVENTS = 3;
 
 function section(head: string[], rows: (string | number)[][]): string[] {
   if (rows.length === 0) return [];
-  const rest = rows.length > MOST_ROWS ? `\n... and ${rows.length - MOST_ROWS} more; -o json shows all` : '';
-  return [table([head, ...rows.slice(0, MOST_ROWS)]) + rest];
+  const rest = rows.length > MAX_ROWS ? `\n... and ${rows.length - MAX_ROWS} more; -o json shows all` : '';
+  return [table([head, ...rows.slice(0, MAX_ROWS)]) + rest];
 }
 
 function bullets(title: string, lines: string[]): string[] {
@@ -24,27 +24,27 @@ function leftoverSection(leftovers: Leftover[]): string[] {
   const lines = leftovers.map(
     ({ description, host, command }) => `${description}\n    to delete it, run on ${host}: ${command}`,
   );
-  const rest = lines.length > MOST_ROWS ? [`and ${lines.length - MOST_ROWS} more; -o json shows all`] : [];
-  return lines.length > 0 ? [bullets('Leftovers:', [...lines.slice(0, MOST_ROWS), ...rest]).join('\n')] : [];
+  const rest = lines.length > MAX_ROWS ? [`and ${lines.length - MAX_ROWS} more; -o json shows all`] : [];
+  return lines.length > 0 ? [bullets('Leftovers:', [...lines.slice(0, MAX_ROWS), ...rest]).join('\n')] : [];
 }
 
-export function deletedForPeople({ name, unread, leftovers }: DeletedGroupReport): string {
+export function formatDeletedGroupReport({ name, unread, leftovers }: DeletedGroupReport): string {
   const headline = `There is no NodeGroup named ${name}. A new one of that name takes up what it has left.`;
   return [headline, ...leftoverSection(leftovers), ...bullets('Could not read:', unread)].join('\n');
 }
 
 function headlineOf({ name, host, status = {}, taints, problems, unread }: GroupReport): string {
   const { nodes = '?', readyNodes = '?', free, allocatable } = status;
-  const room = (key: string): string => `${free?.[key] ?? '?'} of ${allocatable?.[key] ?? '?'} ${key}`;
+  const usage = (key: string): string => `${free?.[key] ?? '?'} of ${allocatable?.[key] ?? '?'} ${key}`;
   return [
-    `${name} on ${host}: Ready=${conditionOf({ status }, 'Ready')?.status ?? 'Unknown'}, ${readyNodes} of ${nodes} nodes Ready, ${room('cpu')} and ${room('memory')} free`,
+    `${name} on ${host}: Ready=${conditionOf({ status }, 'Ready')?.status ?? 'Unknown'}, ${readyNodes} of ${nodes} nodes Ready, ${usage('cpu')} and ${usage('memory')} free`,
     ...(taints.length > 0 ? [`Cluster taints: ${taints.join(', ')}`] : []),
     ...(problems.length > 0 ? bullets('Problems:', problems) : ['No problems found.']),
     ...bullets('Could not read:', unread),
   ].join('\n');
 }
 
-export function forPeople(report: GroupReport): string {
+export function formatGroupReport(report: GroupReport): string {
   const podRows = (pods: PodReport[]): string[][] =>
     pods.map(({ namespace, name, node, reason }) => [`${namespace}/${name}`, node ?? '-', reason]);
   const allWorkloads = DEFAULT_KINDS.map(({ kind }) => kind).join();
@@ -52,18 +52,13 @@ export function forPeople(report: GroupReport): string {
     headlineOf(report),
     ...section(
       ['NODE', 'READY', 'PODS', 'NOTES'],
-      report.nodes.map(({ name, ready, pods, notes }) => [
-        name,
-        ready ? 'yes' : 'no',
-        pods,
-        notes.join(', '),
-      ]),
+      report.nodes.map((it) => [it.name, it.ready ? 'yes' : 'no', it.pods, it.notes.join(', ')]),
     ),
     ...section(
       ['WORKLOAD', 'READY', 'HEALTH', 'NODES'],
       report.workloads.map((it) => [
-        titleOf(it),
-        [it.readyPods ?? '?', ...[it.replicas ?? []].flat()].join('/'),
+        formatKindAndName(it),
+        `${it.readyPods ?? '?'}${it.replicas === undefined ? '' : `/${it.replicas}`}`,
         it.health ?? '-',
         joinTruncated(it.nodes ?? ['?']),
       ]),
@@ -73,7 +68,7 @@ export function forPeople(report: GroupReport): string {
     ...section(['STRAY POD', 'NODE', 'REASON'], podRows(report.strayPods)),
     ...section(
       ['FAILED WORK', 'MESSAGE'],
-      report.failedWorks.map((it) => [titleOf(it), it.message]),
+      report.failedWorks.map((it) => [formatKindAndName(it), it.message]),
     ),
     ...leftoverSection(report.leftovers),
     ...section(
@@ -87,7 +82,7 @@ export function forPeople(report: GroupReport): string {
     ),
     ...section(
       ['EVENT', 'REASON', 'MESSAGE'],
-      report.events.slice(0, MOST_EVENTS).map((it) => [it.lastTimestamp, it.reason, it.message]),
+      report.events.slice(0, MAX_EVENTS).map((it) => [it.lastTimestamp, it.reason, it.message]),
     ),
   ].join('\n\n');
 }

@@ -1,4 +1,4 @@
-// Random runs of what groups report about one template, each report valid on its own member.
+// Generates sequences of the statuses that groups report for one template. Each is valid on its own member.
 import fc from 'fast-check';
 import { itemOf } from './calls.js';
 import {
@@ -13,9 +13,9 @@ import {
   type Kind,
 } from './workloads.js';
 
-const few = fc.nat(4);
+const smallCount = fc.nat(4);
 const generation = fc.constantFrom(GENERATION, GENERATION, GENERATION - 1);
-const pods = fc.tuple(few, few, few, few).map((counts) => {
+const pods = fc.tuple(smallCount, smallCount, smallCount, smallCount).map((counts) => {
   const [availableReplicas, readyReplicas, , replicas] = counts.toSorted();
   return { replicas, readyReplicas, availableReplicas, updatedReplicas: counts[0] };
 });
@@ -32,7 +32,7 @@ const address = fc.oneof(
   }),
 );
 const jobState = fc.oneof(
-  fc.record({ active: few, startTime }),
+  fc.record({ active: smallCount, startTime }),
   fc.constant({ conditions: [condition('Suspended', true)] }),
   fc.record({ startTime, conditions: fc.constant([condition('FailureTarget', true)]) }),
   fc.record({ startTime, conditions: fc.constant([condition('Failed', true)]) }),
@@ -48,13 +48,13 @@ const jobState = fc.oneof(
 
 const MEMBERS: Record<Kind, fc.Arbitrary<[object, object]>> = {
   Deployment: fc.tuple(
-    fc.record({ replicas: few }),
+    fc.record({ replicas: smallCount }),
     fc
       .tuple(pods, fc.boolean(), fc.subarray([TIMED_OUT, condition('ReplicaFailure', true)]))
       .map(([counts, isUp, more]) => ({ ...counts, conditions: [condition('Available', isUp), ...more] })),
   ),
   StatefulSet: fc.tuple(
-    fc.record({ replicas: few }),
+    fc.record({ replicas: smallCount }),
     fc
       .tuple(pods, revision, revision)
       .map(([counts, currentRevision, updateRevision]) => ({ ...counts, currentRevision, updateRevision })),
@@ -62,21 +62,23 @@ const MEMBERS: Record<Kind, fc.Arbitrary<[object, object]>> = {
   DaemonSet: fc.tuple(
     fc.constant({}),
     fc.record({
-      desiredNumberScheduled: few,
-      numberAvailable: few,
-      updatedNumberScheduled: few,
-      numberReady: few,
+      desiredNumberScheduled: smallCount,
+      numberAvailable: smallCount,
+      updatedNumberScheduled: smallCount,
+      numberReady: smallCount,
     }),
   ),
   Job: fc.tuple(
-    fc.record({ completions: few }),
-    fc.tuple(jobState, few, few).map(([state, succeeded, failed]) => ({ ...state, succeeded, failed })),
+    fc.record({ completions: smallCount }),
+    fc
+      .tuple(jobState, smallCount, smallCount)
+      .map(([state, succeeded, failed]) => ({ ...state, succeeded, failed })),
   ),
   Service: fc.tuple(
     fc.record({
       type: fc.constantFrom('LoadBalancer', 'NodePort'),
       clusterIP: fc.ipV4(),
-      ports: few.map((it) => [{ port: 80, nodePort: 30000 + it }]),
+      ports: smallCount.map((it) => [{ port: 80, nodePort: 30000 + it }]),
     }),
     fc.record({ loadBalancer: fc.record({ ingress: fc.array(address, { maxLength: 2 }) }) }),
   ),
@@ -122,7 +124,7 @@ function itemsOf(kind: Kind) {
     .map((all) => all.map((it, index) => ({ ...it, clusterName: `g${index}` })));
 }
 
-export const historyOf = (kind: Kind) =>
+export const scenarioOf = (kind: Kind) =>
   fc.record({
     object: fc.constantFrom(...SPECS[kind]).map((spec) => template(kind, spec)),
     steps: fc.array(itemsOf(kind), { minLength: 1, maxLength: 4 }),
