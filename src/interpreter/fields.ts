@@ -26,8 +26,8 @@ const compiled = _.memoize((schema: z.ZodType) => z.compile(schema));
 // zod does not document this option, so test/interpreter/protocol.test.ts checks that it still works.
 const FIRST_ISSUE_ONLY: z.core.ParseContextInternal<z.core.$ZodIssue> = { abortEarly: true };
 
-/** Returns the fields that `schema` names, or throws a 400 that names the first invalid one. */
-export function parseFields<T>(schema: z.ZodType<T>, value: unknown, where: string): T {
+/** Returns the fields that `schema` names, or throws a 400 that names the first invalid one, under `where`. */
+export function parseFields<T>(schema: z.ZodType<T>, value: unknown, where = 'object'): T {
   const result = compiled(schema).safeParse(value, FIRST_ISSUE_ONLY);
   if (result.success) return result.data as T;
   const [issue] = result.error.issues;

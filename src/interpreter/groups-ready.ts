@@ -37,11 +37,8 @@ export function groupProblem(
 export function noStatusProblem(item: AggregatedStatusItem): GroupProblem {
   if (item.applied) return groupProblem(item, 'GroupNotReporting', 'no status yet');
   if (!item.appliedMessage) return groupProblem(item, 'GroupNotReporting', 'not applied yet');
-  return groupProblem(
-    item,
-    'GroupRefused',
-    `not applied: ${item.appliedMessage.replace(APPLY_ERROR_PREFIX, '')}`,
-  );
+  const cause = item.appliedMessage.replace(APPLY_ERROR_PREFIX, '');
+  return groupProblem(item, 'GroupRefused', `not applied: ${cause}`);
 }
 
 function worstFirst(a: GroupProblem, b: GroupProblem): number {
@@ -88,9 +85,7 @@ export function groupsReadyCondition(
 ): ConditionUpdate {
   const summary = `${groupCount - problems.length} of ${groupCount} ready`;
   const reason = problems[0]?.reason ?? workloadProblem?.reason;
-  const message = formatProblems(
-    workloadProblem ? `${summary}; ${workloadProblem.message}` : summary,
-    problems,
-  );
+  const prefix = workloadProblem ? `${summary}; ${workloadProblem.message}` : summary;
+  const message = formatProblems(prefix, problems);
   return newCondition('GroupsReady', reason === undefined, reason ?? 'AllGroupsReady', message);
 }

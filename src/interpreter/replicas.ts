@@ -63,7 +63,7 @@ function formatRequest(name: string, nanos: bigint): string {
 
 /** What one pod of the workload needs from a node. Undefined if it needs nothing. */
 export function replicaRequirementsOf(object: JsonObject): JsonObject | undefined {
-  const { spec } = parseFields(withTemplate, object, 'object').spec.template;
+  const { spec } = parseFields(withTemplate, object).spec.template;
   const { nodeSelector, tolerations, priorityClassName } = spec;
   const hardNodeAffinity = spec.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution;
   const hasNodeClaim = Boolean(hardNodeAffinity ?? nodeSelector ?? tolerations?.length);
@@ -86,20 +86,20 @@ export function reviseReplicas(request: HookRequest, spec: JsonObject, field: st
 
 /** Whether something in each member, such as an autoscaler, decides the number of replicas there. */
 export function retainsReplicas(object: JsonObject): boolean {
-  const { metadata } = parseFields(withLabels, object, 'object');
+  const { metadata } = parseFields(withLabels, object);
   return metadata?.labels?.['resourcetemplate.karmada.io/retain-replicas'] === 'true';
 }
 
 /** The hooks of a kind that has `spec.replicas`. */
 export const replicaHooks: Hooks = {
   InterpretReplica: ({ object }) => ({
-    replicas: parseFields(withReplicas, object, 'object').spec.replicas ?? 0,
+    replicas: parseFields(withReplicas, object).spec.replicas ?? 0,
     replicaRequirements: replicaRequirementsOf(object),
   }),
   ReviseReplica: (request) =>
-    reviseReplicas(request, parseFields(withReplicas, request.object, 'object').spec, 'replicas'),
+    reviseReplicas(request, parseFields(withReplicas, request.object).spec, 'replicas'),
   Retain({ object, observedObject }) {
-    const { spec } = parseFields(withReplicas, object, 'object');
+    const { spec } = parseFields(withReplicas, object);
     const { replicas = spec.replicas } = parseFields(withReplicas, observedObject, 'observedObject').spec;
     return retainsReplicas(object) ? setFields('/spec', spec, { replicas }) : [];
   },

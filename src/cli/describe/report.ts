@@ -5,6 +5,7 @@ import type { KubeEvent } from '../../controller/events.js';
 import { conditionOf } from '../../kube/conditions.js';
 import type { Work } from '../../kube/karmada/works.js';
 import { hasFinished, isReady } from '../../kube/pods.js';
+import { keyOf } from '../../kube/resources.js';
 import type { Cluster, Namespace, Node, Pod } from '../../kube/types.js';
 import { containerLayoutOf, describeEditedField, editsOf } from '../../overrides/edits.js';
 import { originOfPolicy, type OverridePolicy } from '../../overrides/policies.js';
@@ -118,7 +119,6 @@ function problemsOf({ group, cluster }: GroupObjects, report: Omit<GroupReport, 
   // While the service is down the group's status is stale, and only the Cluster's status shows the problem.
   const isOnlyKnownToKarmada =
     clusterReady && clusterReady.status !== 'True' && !failing.some((it) => it.reason === 'ClusterNotReady');
-  const pods = (list: PodReport[]): string[] => list.map(({ namespace, name }) => `${namespace}/${name}`);
   const notReadyNodes = report.nodes.filter((it) => !it.ready).map((it) => it.name);
   const unmanaged = report.leftovers.filter(({ type }) => type !== 'KeptClaim').map((it) => it.description);
   return [
@@ -130,9 +130,9 @@ function problemsOf({ group, cluster }: GroupObjects, report: Omit<GroupReport, 
     ...problemList('nodes not Ready', notReadyNodes),
     ...problemList('not applied', report.failedWorks.map(formatKindAndName)),
     ...problemList('unhealthy', report.workloads.filter(isWorkloadUnhealthy).map(formatKindAndName)),
-    ...problemList('pods pending', pods(report.pendingPods)),
-    ...problemList('pods not ready', pods(report.unreadyPods)),
-    ...problemList('pods outside the group', pods(report.strayPods)),
+    ...problemList('pods pending', report.pendingPods.map(keyOf)),
+    ...problemList('pods not ready', report.unreadyPods.map(keyOf)),
+    ...problemList('pods outside the group', report.strayPods.map(keyOf)),
     ...problemList('not managed by Karmada', unmanaged),
     ...(group.status?.nodes === 0 && report.workloads.length > 0
       ? [emptyGroupAdvice(group.metadata.name)]

@@ -71,13 +71,10 @@ async function checkTls(
       const cure = `issue one that names ${address.host}, or set --advertise-host to a name that it has`;
       return [{ cause: `the certificate of ${where} has the wrong name: ${messageOf(error)}`, cure }];
     }
-    if (/CERT|SIGNATURE/.test(code))
-      return [
-        {
-          cause: `Karmada does not trust ${where}: ${messageOf(error)}`,
-          cure: 'make ca.crt the CA of tls.crt',
-        },
-      ];
+    if (/CERT|SIGNATURE/.test(code)) {
+      const cure = 'make ca.crt the CA of tls.crt';
+      return [{ cause: `Karmada does not trust ${where}: ${messageOf(error)}`, cure }];
+    }
     return [{ cause: `${where} is unreachable: ${messageOf(error)}`, cure: UNREACHABLE_CURE }];
   }
 }
@@ -191,12 +188,12 @@ function estimatorAddress(
 
 export async function checkEstimators(
   installation: Installation,
-  naming: EstimatorServiceOptions,
+  options: EstimatorServiceOptions,
 ): Promise<DoctorFinding[]> {
   const services = new Map(installation.services.map((service) => [service.metadata.name, service]));
   const addressFor = ({ metadata }: Cluster): HostAndPort | undefined => {
-    const name = `${naming.estimatorServicePrefix}-${metadata.name}`;
-    return estimatorAddress(name, naming.namespace, services.get(name));
+    const name = `${options.estimatorServicePrefix}-${metadata.name}`;
+    return estimatorAddress(name, options.namespace, services.get(name));
   };
   const byAddress = Object.values(
     _.groupBy(installation.clusters, (cluster) => JSON.stringify(addressFor(cluster))),

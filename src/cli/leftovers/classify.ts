@@ -26,6 +26,15 @@ interface HostContents {
   labelled: HostObject[];
 }
 
+interface KarmadaContents {
+  /** The names of this host's NodeGroups. */
+  groups: Set<string>;
+  /** The Clusters that are not terminating. For a group without one, a missing Work proves nothing. */
+  clusters: Set<string>;
+  /** Each as `<cluster>/<name>`. */
+  works: Set<string>;
+}
+
 export interface Leftover {
   group: string;
   host: string;
@@ -71,15 +80,10 @@ function deletedGroupLeftover(
   return { group, host, type: 'DeletedGroup', description, command };
 }
 
-function objectLeftover(
-  host: string,
-  group: string,
-  object: HostObject,
-  hasWork: (group: string, name: string) => boolean,
-): Leftover[] {
+function objectLeftover(host: string, group: string, object: HostObject, works: Set<string>): Leftover[] {
   const { resource, metadata } = object;
   const [origin, kept] = [originOf(metadata), keptRecordOf(metadata)];
-  if (origin ? hasWork(group, origin.work.name) : !kept) return [];
+  if (origin ? works.has(`${group}/${origin.work.name}`) : !kept) return [];
   const command = `kubectl delete ${qualifiedNameOf(resource)} -n ${metadata.namespace ?? ''} ${shellQuote(metadata.name)}`;
   if (!isVolumeClaim(object)) {
     const description = `${displayName(object)} is retained, and Karmada does not send it to ${group}`;
@@ -90,14 +94,6 @@ function objectLeftover(
   return [{ group, host, type: 'KeptClaim', description, command }];
 }
 
-interface KarmadaContents {
-  /** Whether the host has a NodeGroup of this name. */
-  hasGroup(group: string): boolean;
-  /** Whether the group's Cluster exists and is not terminating. Otherwise a missing Work proves nothing. */
-  hasCluster(group: string): boolean;
-  hasWork: (group: string, name: string) => boolean;
-}
-
 export function classifyLeftovers(contents: HostContents, karmada: KarmadaContents): Leftover[] {
   const live = contents.namespaces.filter(({ deletionTimestamp }) => !deletionTimestamp);
   const objectsOf = groupBy(
@@ -106,9 +102,8 @@ export function classifyLeftovers(contents: HostContents, karmada: KarmadaConten
   );
   return [...groupBy(live, (it) => ownerOfNamespace(it)?.group ?? '')].flatMap(([group, namespaces]) => {
     const objects = objectsOf.get(group) ?? [];
-    if (!karmada.hasGroup(group)) return deletedGroupLeftover(contents, group, namespaces, objects);
-    return karmada.hasCluster(group)
-      ? objects.flatMap((it) => objectLeftover(contents.host, group, it, karmada.hasWork))
-      : [];
+    if (!karmada.groups.has(group)) return deletedGroupLeftover(contents, group, namespaces, objects);
+    if (!karmada.clusters.has(group)) return [];
+    return objects.flatMap((it) => objectLeftover(contents.host, group, it, karmada.works));
   });
 }

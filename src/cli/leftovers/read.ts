@@ -84,8 +84,8 @@ async function listUnmanaged(
       return scopes.map((namespace): ListRequest => [resource, { namespace, labelSelector }]);
     });
   return listAll(client, lists, ({ resource, metadata }) => {
-    const origin = originOf(metadata);
     if (!names.has(metadata.namespace ?? '')) return false;
+    const origin = originOf(metadata);
     return origin ? !works.has(`${origin.group}/${origin.work.name}`) : resource.kind === VOLUME_CLAIMS.kind;
   });
 }
@@ -108,13 +108,7 @@ export async function readLeftovers(client: Client, query: LeftoverQuery): Promi
     .filter((it) => !groups.has(it));
   // Works are read before and after the host, so an object created or deleted in between is not reported.
   const objects = await listUnmanaged(client, namespaces, query, await readWorkKeys(query));
-  const works = objects.length > 0 ? await readWorkKeys(query) : new Set();
-  return classifyLeftovers(
-    { host, namespaces, objects, labelled: await listLabelled(client, deleted) },
-    {
-      hasGroup: (it) => groups.has(it),
-      hasCluster: (it) => clusters.has(it),
-      hasWork: (it, name) => works.has(`${it}/${name}`),
-    },
-  );
+  const works = objects.length > 0 ? await readWorkKeys(query) : new Set<string>();
+  const labelled = await listLabelled(client, deleted);
+  return classifyLeftovers({ host, namespaces, objects, labelled }, { groups, clusters, works });
 }

@@ -39,17 +39,17 @@ function podCountsOf(spec: z.infer<typeof specSchema>, report: z.infer<typeof re
 
 export const hooks: Hooks = {
   InterpretStatus({ object }) {
-    const member = parseFields(memberSchema, object, 'object');
+    const member = parseFields(memberSchema, object);
     return Object.assign(generationsOf(member), counters.of(member.status));
   },
 
   InterpretHealth({ object }) {
-    const member = parseFields(memberSchema, object, 'object');
+    const member = parseFields(memberSchema, object);
     return isSpecObserved(member) && isRolloutHealthy(podCountsOf(member.spec, member.status ?? {}));
   },
 
   AggregateStatus(request, now) {
-    const template = parseFields(templateSchema, request.object, 'object');
+    const template = parseFields(templateSchema, request.object);
     const groups = parseMemberStatuses(request, reportSchema);
     const problems = findProblems(groups, (report, item) =>
       rolloutProblem(item, report, template.metadata.generation, podCountsOf(template.spec, report)),

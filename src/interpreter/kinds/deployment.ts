@@ -72,21 +72,16 @@ const reportSchema = z.object({
 type Spec = z.infer<typeof specSchema>;
 type Report = z.infer<typeof reportSchema>;
 
-function desiredReplicasOf({
-  desiredReplicas,
-  replicas = 0,
-  availableReplicas = 0,
-  unavailableReplicas = 0,
-}: Report): number {
+function desiredReplicasOf(report: Report): number {
+  const { desiredReplicas, replicas = 0, availableReplicas = 0, unavailableReplicas = 0 } = report;
   return desiredReplicas ?? Math.max(replicas, availableReplicas + unavailableReplicas);
 }
 
 /** How many of `replicas` must be available for Kubernetes to call a Deployment available. */
 function minimumAvailable({ strategy }: Spec, replicas: number): number {
   const allowed = strategy?.type === 'Recreate' ? 0 : (strategy?.rollingUpdate?.maxUnavailable ?? '25%');
-  return (
-    replicas - (typeof allowed === 'number' ? allowed : Math.floor((replicas * parseInt(allowed)) / 100))
-  );
+  if (typeof allowed === 'number') return replicas - allowed;
+  return replicas - Math.floor((replicas * parseInt(allowed)) / 100);
 }
 
 function isUnhealthyCondition({ type, status }: MemberCondition): boolean {
@@ -182,7 +177,7 @@ export const hooks: Hooks = {
   ...replicaHooks,
 
   InterpretStatus({ object }) {
-    const member = parseFields(memberSchema, object, 'object');
+    const member = parseFields(memberSchema, object);
     return Object.assign(generationsOf(member), counters.of(member.status), {
       desiredReplicas: member.spec.replicas,
       conditions: conditionsToReport(member.status?.conditions),
@@ -190,7 +185,7 @@ export const hooks: Hooks = {
   },
 
   InterpretHealth({ object }) {
-    const member = parseFields(memberSchema, object, 'object');
+    const member = parseFields(memberSchema, object);
     const { replicas: desired, paused } = member.spec;
     const { availableReplicas: available = 0, updatedReplicas: updated = 0 } = member.status ?? {};
     return (
@@ -200,20 +195,16 @@ export const hooks: Hooks = {
   },
 
   AggregateStatus(request, now) {
-    const template = parseFields(templateSchema, request.object, 'object');
+    const template = parseFields(templateSchema, request.object);
     const { spec, metadata } = template;
     const groups = parseMemberStatuses(request, reportSchema);
     const problems = findProblems(groups, (report, item) =>
       rolloutProblem(item, report, metadata.generation, rolloutStateOf(spec, report)),
     );
-    const timedOut = new Set(
-      groups
-        .filter(
-          ({ report }) =>
-            report && timeoutConditionOf(report) && isReportCurrent(report, metadata.generation),
-        )
-        .map(({ item }) => item.clusterName),
-    );
+    const hasTimedOut = ({ report }: MemberStatus<Report>): boolean =>
+      isReportCurrent(report, metadata.generation) && timeoutConditionOf(report ?? {}) !== undefined;
+    const timedOut = new Set(groups.filter(hasTimedOut).map(({ item }) => item.clusterName));
+    const timeouts = problems.filter(({ group }) => timedOut.has(group));
 
     const counts = counters.sum(groups);
     const workloadProblem = unplacedReplicasProblem(request.object, spec.replicas, groups, desiredReplicasOf);
@@ -221,11 +212,7 @@ export const hooks: Hooks = {
       groups.length === 0 || (counts.availableReplicas ?? 0) < minimumAvailable(spec, spec.replicas);
     const conditions = [
       availableCondition(spec, groups, problems, hasTooFew ? workloadProblem : undefined),
-      progressingCondition(
-        spec,
-        problems.filter(({ group }) => timedOut.has(group)),
-        problems.length === 0 && !workloadProblem,
-      ),
+      progressingCondition(spec, timeouts, problems.length === 0 && !workloadProblem),
       groupsReadyCondition(groups.length, problems, workloadProblem),
     ];
     const mustWait = timedOut.size === 0 && sumsHideMissingPods(spec, groups);

@@ -1,4 +1,5 @@
 // Hooks for Jobs: retains the fields that cannot change, and decides when the whole Job has finished.
+import _ from 'lodash';
 import { z } from 'zod';
 import { findCondition, formatTime, mergeConditions, type ConditionUpdate } from '../../kube/conditions.js';
 import type { JsonObject } from '../../util/json-path.js';
@@ -118,12 +119,9 @@ function problemOf(report: Report, item: AggregatedStatusItem): GroupProblem | u
   const done = describeProgress(report);
   const failure = failureOf(report);
   if (failure) return groupProblem(item, 'GroupFailed', `${done}, ${failure.reason ?? 'Failed'}`);
-  if (
-    ready > 0 ||
-    isConditionTrue(conditions, 'Complete') ||
-    isConditionTrue(conditions, 'SuccessCriteriaMet')
-  )
-    return undefined;
+  const hasSucceeded =
+    isConditionTrue(conditions, 'Complete') || isConditionTrue(conditions, 'SuccessCriteriaMet');
+  if (ready > 0 || hasSucceeded) return undefined;
   if (isConditionTrue(conditions, 'Suspended'))
     return groupProblem(item, 'GroupNotReady', `${done}, Suspended`);
   return report.startTime || active > 0
@@ -170,11 +168,10 @@ function mergedTimes(
 ): JsonObject {
   const starts = timesOf(groups, 'startTime');
   const needsStartTime = outcome.length > 0 || (starts.length > 0 && starts.length === groups.length);
-  const earliest = (): string =>
-    starts.length > 0 ? formatTime(starts.reduce((a, b) => Math.min(a, b))) : now();
+  const earliest = (): string => (starts.length > 0 ? formatTime(_.min(starts)) : now());
   const startTime = status?.startTime ?? (needsStartTime ? earliest() : undefined);
   if (!startTime || !isConditionTrue(outcome, 'Complete')) return { startTime };
-  const end = timesOf(groups, 'completionTime').reduce((a, b) => Math.max(a, b), Date.parse(startTime));
+  const end = _.max([Date.parse(startTime), ...timesOf(groups, 'completionTime')]);
   return { startTime, completionTime: formatTime(end) };
 }
 
@@ -208,7 +205,7 @@ function mergedCounters({ spec, status }: Job, groups: MemberStatus<Report>[]): 
 
 export const hooks: Hooks = {
   InterpretReplica({ object }) {
-    const { parallelism = 0, completions = parallelism } = parseFields(withSpec, object, 'object').spec;
+    const { parallelism = 0, completions = parallelism } = parseFields(withSpec, object).spec;
     return {
       replicas: Math.min(parallelism, completions),
       replicaRequirements: replicaRequirementsOf(object),
@@ -216,10 +213,10 @@ export const hooks: Hooks = {
   },
 
   ReviseReplica: (request) =>
-    reviseReplicas(request, parseFields(withSpec, request.object, 'object').spec, 'parallelism'),
+    reviseReplicas(request, parseFields(withSpec, request.object).spec, 'parallelism'),
 
   Retain({ object, observedObject }) {
-    const { spec } = parseFields(withSpec, object, 'object');
+    const { spec } = parseFields(withSpec, object);
     const observed = parseFields(withSpec, observedObject, 'observedObject');
     const { template = spec.template, completions, suspend, completionMode } = observed.spec;
     const retained: JsonObject = {
@@ -233,18 +230,18 @@ export const hooks: Hooks = {
   },
 
   InterpretStatus({ object }) {
-    const { spec, status } = parseFields(jobSchema, object, 'object');
+    const { spec, status } = parseFields(jobSchema, object);
     // `ready` is reported even at zero, to tell pods that are not ready from a report without that field.
     return { ...status, ready: status?.active ? status.ready : undefined, completions: spec.completions };
   },
 
   InterpretHealth({ object }) {
-    const { status } = parseFields(jobSchema, object, 'object');
+    const { status } = parseFields(jobSchema, object);
     return status != null && Object.keys(status).length > 0 && !failureOf(status);
   },
 
   AggregateStatus(request, now) {
-    const template = parseFields(jobSchema, request.object, 'object');
+    const template = parseFields(jobSchema, request.object);
     const previous = template.status ?? {};
     if (isFinished(previous)) return [];
     const groups = parseMemberStatuses(request, reportSchema);

@@ -17,7 +17,7 @@ const withSpec = z.object({
 
 export const hooks: Hooks = {
   Retain({ object, observedObject }) {
-    const { spec } = parseFields(withSpec, object, 'object');
+    const { spec } = parseFields(withSpec, object);
     const { volumeName, storageClassName } = parseFields(withSpec, observedObject, 'observedObject').spec;
     return setFields('/spec', spec, {
       ...(volumeName && { volumeName }),
@@ -25,10 +25,10 @@ export const hooks: Hooks = {
     });
   },
 
-  InterpretHealth: ({ object }) => parseFields(withStatus, object, 'object').status?.phase === 'Bound',
+  InterpretHealth: ({ object }) => parseFields(withStatus, object).status?.phase === 'Bound',
 
   AggregateStatus(request, now) {
-    const { status } = parseFields(withStatus, request.object, 'object');
+    const { status } = parseFields(withStatus, request.object);
     const groups = parseMemberStatuses(request, reportSchema);
     const problems = findProblems(groups, ({ phase }, item) =>
       phase === 'Bound'

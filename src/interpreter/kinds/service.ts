@@ -136,7 +136,7 @@ function groupAddressesCondition({ ports }: Spec, groups: MemberStatus<Report>[]
 
 export const hooks: Hooks = {
   Retain({ object, observedObject }) {
-    const { spec } = parseFields(withSpec, object, 'object');
+    const { spec } = parseFields(withSpec, object);
     const observed = parseFields(withSpec, observedObject, 'observedObject').spec;
     // A field is retained only if the Service's type allows it, so that the type can change.
     const retained: Partial<Spec> = {};
@@ -150,7 +150,7 @@ export const hooks: Hooks = {
   },
 
   InterpretStatus({ object }): Report {
-    const { spec, status } = parseFields(serviceSchema, object, 'object');
+    const { spec, status } = parseFields(serviceSchema, object);
     const clusterIPs = (spec.clusterIPs ?? [spec.clusterIP ?? '']).filter((it) => it && it !== 'None');
     const nodePorts = spec.ports.filter((it) => it.nodePort).map(({ name, ...port }) => port);
     return {
@@ -161,12 +161,12 @@ export const hooks: Hooks = {
   },
 
   InterpretHealth({ object }) {
-    const { spec, status } = parseFields(serviceSchema, object, 'object');
+    const { spec, status } = parseFields(serviceSchema, object);
     return status != null && (spec.type !== 'LoadBalancer' || hasIngress(status));
   },
 
   AggregateStatus(request, now) {
-    const { spec, status } = parseFields(serviceSchema, request.object, 'object');
+    const { spec, status } = parseFields(serviceSchema, request.object);
     const isLoadBalancer = spec.type === 'LoadBalancer';
     const groups = parseMemberStatuses(request, reportSchema);
     // Karmada's own interpreter collects a status from load balancers only.

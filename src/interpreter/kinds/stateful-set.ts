@@ -116,15 +116,15 @@ function revisionsOf({ metadata, spec, status }: Template, isRolledOut: boolean)
 export const hooks: Hooks = {
   ...replicaHooks,
 
-  InterpretStatus: ({ object }) => reportOf(parseFields(memberSchema, object, 'object')),
+  InterpretStatus: ({ object }) => reportOf(parseFields(memberSchema, object)),
 
   InterpretHealth({ object }) {
-    const member = parseFields(memberSchema, object, 'object');
+    const member = parseFields(memberSchema, object);
     return isSpecObserved(member) && isRolloutHealthy(rolloutStateOf(reportOf(member)));
   },
 
   AggregateStatus(request, now) {
-    const template = parseFields(templateSchema, request.object, 'object');
+    const template = parseFields(templateSchema, request.object);
     const { metadata, spec, status } = template;
     const groups = parseMemberStatuses(request, reportSchema);
     groups.forEach(fillObservedGeneration);
