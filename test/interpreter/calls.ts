@@ -1,8 +1,9 @@
 // Calls the hooks as Karmada does, but in this process, and applies their patches.
 import { readFileSync } from 'node:fs';
 import jsonPatch from 'fast-json-patch';
+import { parseFields } from '../../src/interpreter/fields.js';
 import { hookFor } from '../../src/interpreter/interpret.js';
-import { read, requestSchema } from '../../src/interpreter/protocol.js';
+import { requestSchema } from '../../src/interpreter/protocol.js';
 import { parseJson, stringifyJson } from '../../src/util/json.js';
 
 export const NOW = '2027-03-01T10:00:00Z';
@@ -10,7 +11,7 @@ export const LATER = '2027-03-01T11:00:00Z';
 
 type Json = ReturnType<typeof JSON.parse>;
 
-const overTheWire = (value): Json => parseJson(stringifyJson(value));
+const jsonRoundTrip = (value): Json => parseJson(stringifyJson(value));
 
 /** Calls that Karmada 1.18.2 made, each with its built-in interpreter's answer. */
 export const recorded: { request: Json; builtin: Json }[] = readFileSync(
@@ -30,17 +31,18 @@ export function requestFor(operation: string, object, more = {}) {
 export const envelope = (request) =>
   stringifyJson({ apiVersion: 'config.karmada.io/v1alpha1', kind: 'ResourceInterpreterContext', request });
 
-export function answer(sent, now = NOW): Json {
-  const request = read(requestSchema, overTheWire(sent), 'request');
-  return overTheWire(hookFor(request)(request, () => now));
+export function callHandler(sent, now = NOW): Json {
+  const request = parseFields(requestSchema, jsonRoundTrip(sent), 'request');
+  return jsonRoundTrip(hookFor(request)(request, () => now));
 }
 
 export function patched(object, { patch }: { patch?: string }): Json {
   const operations = patch ? (parseJson(Buffer.from(patch, 'base64').toString()) as Json) : [];
-  return jsonPatch.applyPatch(overTheWire(object), operations).newDocument;
+  return jsonPatch.applyPatch(jsonRoundTrip(object), operations).newDocument;
 }
 
-export const call = (operation: string, object, more = {}) => answer(requestFor(operation, object, more));
+export const call = (operation: string, object, more = {}) =>
+  callHandler(requestFor(operation, object, more));
 
 export const retain = (object, observedObject) => patched(object, call('Retain', object, { observedObject }));
 
@@ -55,7 +57,7 @@ export function itemOf(clusterName: string, member) {
 
 /** The template with the status that these items merge to. */
 export function merge(template, aggregatedStatus, now = NOW) {
-  return patched(template, answer(requestFor('AggregateStatus', template, { aggregatedStatus }), now));
+  return patched(template, callHandler(requestFor('AggregateStatus', template, { aggregatedStatus }), now));
 }
 
 export const conditionOf = (object, type: string) => object.status.conditions?.find((it) => it.type === type);
