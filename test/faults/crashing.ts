@@ -11,6 +11,8 @@ import type { Service } from '../harness/service.js';
 // Writes that each start repeats, or that change no state.
 const NOT_A_STEP =
   /\/(leases|events|customresourcedefinitions|resourceinterpreterwebhookconfigurations|\w+reviews)\b|dryRun/;
+// Changes no state either. It only makes Karmada call the gateway again.
+const RETRIES_A_WORK = /^PATCH \S+\/works\/.*suspendDispatching/;
 
 /** Runs the service behind proxies that kill it the moment that an API server has taken one of its writes. */
 export class CrashingService {
@@ -86,7 +88,11 @@ export class CrashingService {
       };
       const step = `${method} ${url} ${body?.toString().replace(/\d{4}-[\d:T.-]+Z|"resourceVersion":"\d+"/g, '')}`;
       const isStep =
-        this.#isArmed && method !== 'GET' && headers['user-agent'] === 'edgegroups' && !NOT_A_STEP.test(url);
+        this.#isArmed &&
+        method !== 'GET' &&
+        headers['user-agent'] === 'edgegroups' &&
+        !NOT_A_STEP.test(url) &&
+        !RETRIES_A_WORK.test(step);
       const isRepeat =
         /\/(serviceaccounts|namespaces|(cluster)?role(binding)?s)\/(edgegroups|karmada-cluster)\?/.test(
           url,

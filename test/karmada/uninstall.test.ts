@@ -24,11 +24,11 @@ test.after.always(() => lab?.stop());
 test('Karmada’s own schemas and webhooks take every example', async (t) => {
   await lab.karmada.kubectl('create', 'namespace', 'shop');
   for (const file of exampleFiles()) {
-    t.regex(
-      await lab.karmada.kubectl('apply', '--dry-run=server', '--validate=strict', '-f', file),
-      /server dry run/,
-      file,
-    );
+    const applied = lab.karmada.kubectl('apply', '--dry-run=server', '--validate=strict', '-f', file);
+    // This example names the flags that it needs. offline-sites.test.ts sets them, and applies it.
+    if (file.endsWith('failover.yaml'))
+      await t.throwsAsync(applied, { message: /NoExecute effect is not allowed/ });
+    else t.regex(await applied, /server dry run/, file);
   }
 });
 
