@@ -5,12 +5,12 @@ import { join } from 'node:path';
 import type { V1Deployment } from '@kubernetes/client-node';
 import jsonPatch, { type Operation } from 'fast-json-patch';
 import { pino } from 'pino';
-import { parseAllDocuments } from 'yaml';
 import { EstimatorClient } from '../estimator/client.js';
 import { Client } from '../kube/client.js';
 import type { KubeObject, Stored } from '../kube/types.js';
 import { serve, type Serving } from '../server/serve.js';
 import { packagePath } from '../util/package.js';
+import { parseYamlDocuments } from '../util/yaml.js';
 import { callHook } from './hook-client.js';
 import { table } from './output.js';
 import { createAuthority, writeCertDir, type Authority } from './x509.js';
@@ -132,9 +132,7 @@ async function showMergedStatus(
 }
 
 export async function demo(): Promise<void> {
-  const objects = parseAllDocuments(await readFile(packagePath(SNAPSHOT), 'utf8')).map(
-    (it) => it.toJS() as KubeObject,
-  );
+  const objects = parseYamlDocuments(await readFile(packagePath(SNAPSHOT), 'utf8')) as KubeObject[];
   const groups = objects.filter(({ kind }) => kind === 'NodeGroup').map(({ metadata }) => metadata.name);
   const workloads: Deployment[] = objects.filter(({ kind }) => kind === 'Deployment');
   const ca = await createAuthority('edgegroups demo');

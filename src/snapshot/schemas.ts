@@ -5,7 +5,7 @@ import { WORKLOAD_KINDS } from '../kube/kinds.js';
 import { parseAmount } from '../kube/quantity.js';
 import type { KubeObject } from '../kube/types.js';
 import { messageOf } from '../util/errors.js';
-import type { Document } from './documents.js';
+import type { JsonObject } from '../util/json-path.js';
 
 function some(shape: z.ZodRawShape): z.ZodObject {
   return z.object(shape).partial();
@@ -200,22 +200,22 @@ const MOST_VALUES = 1_000_000;
 const MOST_DEPTH = 100;
 
 /** Drops null fields in place, as an API server would, and refuses an object that is too large. */
-export function tidy(object: Document): void {
+export function tidy(object: JsonObject): void {
   let values = 0;
-  const visit = (value: Document, depth: number): void => {
+  const visit = (value: JsonObject, depth: number): void => {
     if (depth > MOST_DEPTH) throw new Error(`an object is nested more than ${MOST_DEPTH} deep`);
     for (const key in value) {
       const inner = value[key];
       if (++values > MOST_VALUES) throw new Error(`an object has more than ${MOST_VALUES} values`);
       if (inner === null && !Array.isArray(value)) value[key] = undefined;
-      else if (typeof inner === 'object' && inner !== null) visit(inner as Document, depth + 1);
+      else if (typeof inner === 'object' && inner !== null) visit(inner as JsonObject, depth + 1);
     }
   };
   visit(object, 0);
 }
 
 /** The part of a saved object that placement reads, or undefined if it reads nothing of that kind. */
-export function checked(given: Document): KubeObject | undefined {
+export function checked(given: JsonObject): KubeObject | undefined {
   const kind = String(given.kind);
   const { apiVersion } = given;
   if (typeof apiVersion !== 'string')

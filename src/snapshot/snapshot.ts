@@ -13,7 +13,7 @@ import type { WatchHandler, Source, Subscription } from '../kube/source.js';
 import type { KubeObject, Node, Pod } from '../kube/types.js';
 import { NAME_LABEL } from '../kube/well-known.js';
 import { getOrCreate } from '../util/collections.js';
-import { nameOfFile, readDocuments, type Document } from './documents.js';
+import { nameOfFile, readDocuments } from './documents.js';
 import { checked, tidy } from './schemas.js';
 
 export interface Snapshot extends ClusterSource {
@@ -90,7 +90,7 @@ export async function loadSnapshot(file: string): Promise<Snapshot> {
   ];
   const sets: NodeGroupSet[] = [];
 
-  function takeGroup(document: Document): void {
+  function takeGroup(document: Record<string, unknown>): void {
     tidy(document);
     const plain: unknown = JSON.parse(JSON.stringify(document));
     if (document.kind === NODE_GROUP_SETS.kind) return void sets.push(parseNodeGroupSet(plain));
