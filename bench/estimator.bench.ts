@@ -236,7 +236,7 @@ function writeSnapshot(file: string, fleet: ReturnType<typeof fleetOf>) {
 const oneLargeGroup = () =>
   inSandbox(async (sandbox) => {
     const fleet = fleetOf(1, 5000);
-    const { kubeconfig, tellChanged } = await serveFleet(sandbox, fleet, deployments);
+    const { kubeconfig, emitChanged } = await serveFleet(sandbox, fleet, deployments);
     const ours = await startOurs(sandbox, { kubeconfig });
     const expected = await ours.ask(requestAt(0));
     const rows = [];
@@ -282,7 +282,7 @@ const oneLargeGroup = () =>
     const since = performance.now();
     const churn = setInterval(() => {
       for (; sent < performance.now() - since; sent++)
-        tellChanged(fleet.pods.at((sent * 7919) % fleet.pods.count, 1 + sent));
+        emitChanged(fleet.pods.at((sent * 7919) % fleet.pods.count, 1 + sent));
     }, 5);
     const during = await load(ours, 10_000, (i) => ours.ask(requestAt(i))).finally(() =>
       clearInterval(churn),

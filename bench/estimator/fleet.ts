@@ -7,7 +7,7 @@ import { nodeGroup } from '../../test/harness/manifests.js';
 import type { Sandbox } from '../../test/harness/sandbox.js';
 import { seeded } from '../measure.js';
 
-const PODS_A_NODE = 20;
+const PODS_PER_NODE = 20;
 const APPS = 200;
 const TIME = '2026-01-01T00:00:00Z';
 
@@ -49,7 +49,7 @@ export function fleetOf(groups: number, nodesEach: number) {
     };
   }
   function pod(i: number, revision = 0) {
-    const onNode = Math.floor(i / PODS_A_NODE);
+    const onNode = Math.floor(i / PODS_PER_NODE);
     const appNumber = Math.floor(seeded(i)() * APPS);
     const [app, pick] = [`app-${appNumber}`, pickerFor(appNumber + revision)];
     const requests = { cpu: pick('50m', '100m', '250m', '400m'), memory: pick('64Mi', '256Mi', '512Mi') };
@@ -95,7 +95,7 @@ export function fleetOf(groups: number, nodesEach: number) {
   }
   return {
     nodes: { count: groups * nodesEach, at: node },
-    pods: { count: groups * nodesEach * PODS_A_NODE, at: pod },
+    pods: { count: groups * nodesEach * PODS_PER_NODE, at: pod },
     nodegroups: { count: groups, at: (i: number) => nodeGroup(`g${i}`) },
   };
 }
@@ -163,9 +163,9 @@ export async function serveFleet(
   });
   server.keepAliveTimeout = 90_000;
   const api = new Api(sandbox, 'fleet', `https://127.0.0.1:${port}`, { token: 'token' });
-  const tellChanged = (object: object) => {
+  const emitChanged = (object: object) => {
     for (const watch of podWatches)
       if (!watch.writableEnded) watch.write(`${JSON.stringify({ type: 'MODIFIED', object })}\n`);
   };
-  return { kubeconfig: api.kubeconfig, counts, tellChanged };
+  return { kubeconfig: api.kubeconfig, counts, emitChanged };
 }

@@ -1,11 +1,12 @@
-// The real servers on a bundled snapshot. This file plays Karmada and the sites' controllers.
+// `edgegroups demo`: runs the real servers on a bundled snapshot, and simulates Karmada and the sites' controllers.
 import { mkdtemp, readFile, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { V1Deployment } from '@kubernetes/client-node';
 import jsonPatch, { type Operation } from 'fast-json-patch';
 import { pino } from 'pino';
-import { EstimatorClient } from '../estimator/client.js';
+import { itemAt } from '../capacity/index/arrays.js';
+import { EstimatorClient, type ReplicaRequirements } from '../estimator/client.js';
 import { Client } from '../kube/client.js';
 import type { KubeObject, Stored } from '../kube/types.js';
 import { serve, type Serving } from '../server/serve.js';
@@ -16,7 +17,6 @@ import { table } from './output.js';
 import { createAuthority, writeCertDir, type Authority } from './x509.js';
 
 type Deployment = Stored<V1Deployment>;
-type Requirements = Parameters<EstimatorClient['maxAvailableReplicas']>[0]['replicaRequirements'];
 
 const SNAPSHOT = 'examples/demo/fleet.yaml';
 const LOOPBACK = '127.0.0.1';
@@ -42,13 +42,13 @@ async function startServers(ca: Authority): Promise<Serving> {
   }
 }
 
-async function patched(
+async function applyHookPatch(
   hooks: Client,
   operation: string,
   object: Deployment,
-  more: object,
+  fields: object,
 ): Promise<Deployment> {
-  const { patch } = await callHook<{ patch?: string }>(hooks, operation, object, more);
+  const { patch } = await callHook<{ patch?: string }>(hooks, operation, object, fields);
   const operations = patch ? (JSON.parse(Buffer.from(patch, 'base64').toString()) as Operation[]) : [];
   return jsonPatch.applyPatch(structuredClone(object), operations).newDocument;
 }
@@ -59,7 +59,7 @@ async function roomFor(
   workload: Deployment,
   groups: string[],
 ): Promise<number[]> {
-  const { replicaRequirements } = await callHook<{ replicaRequirements?: Requirements }>(
+  const { replicaRequirements } = await callHook<{ replicaRequirements?: ReplicaRequirements }>(
     hooks,
     'InterpretReplica',
     workload,
@@ -76,13 +76,13 @@ async function roomFor(
 }
 
 /** Sends a group its share, lets its pods start, and collects what Karmada would. */
-async function runIn(
+async function simulateMember(
   hooks: Client,
   template: Deployment,
   clusterName: string,
   replicas: number,
 ): Promise<object> {
-  const copy = await patched(hooks, 'ReviseReplica', template, { replicas });
+  const copy = await applyHookPatch(hooks, 'ReviseReplica', template, { replicas });
   const ready = replicas - Number(clusterName === STILL_STARTING);
   copy.metadata.annotations = {
     'resourcetemplate.karmada.io/generation': String(template.metadata.generation),
@@ -109,12 +109,12 @@ async function showMergedStatus(
   const wanted = template.spec?.replicas ?? 0;
   const total = room.reduce((sum, it) => sum + it);
   const shares = groups
-    .map((group, i) => ({ group, replicas: Math.round((wanted * (room[i] ?? 0)) / total) }))
+    .map((group, i) => ({ group, replicas: Math.round((wanted * itemAt(room, i)) / total) }))
     .filter(({ replicas }) => replicas > 0);
   const aggregatedStatus = await Promise.all(
-    shares.map(({ group, replicas }) => runIn(hooks, template, group, replicas)),
+    shares.map(({ group, replicas }) => simulateMember(hooks, template, group, replicas)),
   );
-  const { status = {} } = await patched(hooks, 'AggregateStatus', template, { aggregatedStatus });
+  const { status = {} } = await applyHookPatch(hooks, 'AggregateStatus', template, { aggregatedStatus });
   const { name } = template.metadata;
   console.log(
     `\nDivided by that room, ${name} gives ${shares.map((it) => `${it.group} ${it.replicas}`).join(', ')}.`,
@@ -147,7 +147,7 @@ export async function demo(): Promise<void> {
     console.log(
       `One cluster, ${groups.length} sites (${SNAPSHOT}). More replicas that fit (gRPC, mutual TLS):\n`,
     );
-    const rows = groups.map((group, i) => [group, ...room.map((counts) => counts[i] ?? 0)]);
+    const rows = groups.map((group, i) => [group, ...room.map((counts) => itemAt(counts, i))]);
     console.log(table([['GROUP', ...workloads.map(({ metadata }) => metadata.name.toUpperCase())], ...rows]));
     if (workloads[0] && room[0]) await showMergedStatus(hooks, workloads[0], groups, room[0]);
   } finally {

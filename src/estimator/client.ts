@@ -1,10 +1,12 @@
+// A client of the estimator, for the demo, tests and benchmarks.
 import { Client, credentials, Metadata, type ServiceError } from '@grpc/grpc-js';
 import { service as health } from 'grpc-health-check';
-import type { NodeSelector } from '../capacity/index/policies.js';
+import { formatWorkloadName, type WorkloadName } from '../capacity/cluster-source.js';
+import type { NodeSelector } from '../capacity/index/listers.js';
 import type { Toleration } from '../kube/types.js';
-import { formatObject, messageType, METHODS, SERVICE, type Method, type WorkloadName } from './wire.js';
+import { messageType, METHODS, SERVICE, type EstimatorMethod } from './wire.js';
 
-export interface Requirements {
+export interface ReplicaRequirements {
   resourceRequest?: Record<string, string>;
   nodeClaim?: {
     nodeSelector?: Record<string, string>;
@@ -15,20 +17,20 @@ export interface Requirements {
   priorityClassName?: string;
 }
 
-export interface ComponentRequest {
+interface ComponentRequest {
   name: string;
   replicas: number;
-  replicaRequirements?: Requirements;
+  replicaRequirements?: ReplicaRequirements;
 }
 
-interface Placing {
+interface PlacementRequest {
   cluster: string;
   assumedWorkloads?: { namespace: string; components: ComponentRequest[] }[];
 }
 
-export interface ClientRequests {
-  MaxAvailableReplicas: Placing & { replicaRequirements?: Requirements };
-  MaxAvailableComponentSets: Placing & { namespace: string; components: ComponentRequest[] };
+interface ClientRequests {
+  MaxAvailableReplicas: PlacementRequest & { replicaRequirements?: ReplicaRequirements };
+  MaxAvailableComponentSets: PlacementRequest & { namespace: string; components: ComponentRequest[] };
   /** The threshold is in nanoseconds. */
   GetUnschedulableReplicas: { cluster: string; resource: WorkloadName; unschedulableThreshold: number };
 }
@@ -37,8 +39,8 @@ function bytesOf(type: string, message: object): Uint8Array {
   return messageType(type).encode(message).finish();
 }
 
-/** In both forms, as Karmada 1.18 sends them. */
-function onTheWire({ resourceRequest = {}, nodeClaim, ...rest }: Requirements): object {
+/** Writes each field both as a message and as bytes, as Karmada 1.18 does. */
+function toWireRequirements({ resourceRequest = {}, nodeClaim, ...rest }: ReplicaRequirements): object {
   const quantities = Object.entries(resourceRequest).map(([name, string]) => [name, { string }] as const);
   return {
     ...rest,
@@ -52,23 +54,28 @@ function onTheWire({ resourceRequest = {}, nodeClaim, ...rest }: Requirements): 
   };
 }
 
-interface Nested {
-  replicaRequirements?: Requirements;
-  components?: Nested[];
-  assumedWorkloads?: Nested[];
+interface NestedRequest {
+  replicaRequirements?: ReplicaRequirements;
+  components?: NestedRequest[];
+  assumedWorkloads?: NestedRequest[];
 }
 
-function messageOf({ replicaRequirements, components, assumedWorkloads, ...rest }: Nested): object {
+function toWireMessage({
+  replicaRequirements,
+  components,
+  assumedWorkloads,
+  ...rest
+}: NestedRequest): object {
   return {
     ...rest,
-    replicaRequirements: replicaRequirements && onTheWire(replicaRequirements),
-    components: components?.map(messageOf),
-    assumedWorkloads: assumedWorkloads?.map(messageOf),
+    replicaRequirements: replicaRequirements && toWireRequirements(replicaRequirements),
+    components: components?.map(toWireMessage),
+    assumedWorkloads: assumedWorkloads?.map(toWireMessage),
   };
 }
 
-export function encodeRequest<M extends Method>(method: M, request: ClientRequests[M]): Buffer {
-  return Buffer.from(bytesOf(METHODS[method][0], messageOf(request as Nested)));
+export function encodeRequest<M extends EstimatorMethod>(method: M, request: ClientRequests[M]): Buffer {
+  return Buffer.from(bytesOf(METHODS[method][0], toWireMessage(request as NestedRequest)));
 }
 
 /** Calls an estimator as karmada-scheduler does. */
@@ -98,7 +105,7 @@ export class EstimatorClient {
   }
 
   /** The request may be one that is encoded already. */
-  async call<M extends Method>(
+  async call<M extends EstimatorMethod>(
     method: M,
     request: ClientRequests[M] | Buffer,
     workload?: WorkloadName,
@@ -109,7 +116,7 @@ export class EstimatorClient {
     return (reply as unknown as Record<typeof field, number>)[field];
   }
 
-  /** The standard gRPC health check's verdict, such as SERVING. */
+  /** The status from the standard gRPC health check, such as SERVING. */
   async health(): Promise<string> {
     const check = health.Check;
     if (!check) throw new Error('grpc-health-check has no Check method');
@@ -123,13 +130,13 @@ export class EstimatorClient {
 
   #unary(path: string, request: Buffer, workload?: WorkloadName): Promise<Buffer> {
     const metadata = new Metadata();
-    if (workload) metadata.set('object', formatObject(workload));
-    const same = (bytes: Buffer): Buffer => bytes;
+    if (workload) metadata.set('object', formatWorkloadName(workload));
+    const identity = (bytes: Buffer): Buffer => bytes;
     const options = { deadline: Date.now() + this.timeoutMs };
     return new Promise((resolve, reject) => {
       const done = (error: ServiceError | null, reply?: Buffer): void =>
         reply ? resolve(reply) : reject(error ?? new Error('no reply'));
-      this.#client.makeUnaryRequest(path, same, same, request, metadata, options, done);
+      this.#client.makeUnaryRequest(path, identity, identity, request, metadata, options, done);
     });
   }
 }

@@ -1,35 +1,37 @@
-// Karmada's scheduler knows nothing of volumes. It is steered to a returning workload's data by being offered no room
-// in the other groups.
+// Karmada's scheduler knows nothing of volumes. To steer a returning workload to the groups that hold its
+// data, the estimator reports no room in the others.
 import { LRUCache } from 'lru-cache';
-import { namespaceIn, type TargetCluster, type Template } from '../capacity/admission/admission.js';
+import { namespaceIn, type TargetCluster } from '../capacity/admission/admission.js';
+import { claimsOfOrdinal, type WorkloadTemplate } from '../capacity/admission/templates.js';
+import type { ClusterLookup } from '../capacity/cluster-source.js';
 import { claimsOf } from '../capacity/index/pods.js';
-import type { Rule } from '../capacity/rules/rule.js';
+import type { PlacementRule } from '../capacity/rules/rule.js';
 import { estimateReplicas } from '../capacity/solver/estimate.js';
 import type { Fleet } from '../fleet/fleet.js';
 import { conditionOf } from '../kube/conditions.js';
 import { bindingNameOf, BINDINGS, type Binding } from '../kube/karmada/bindings.js';
 import { preferredGroups, type DataSite } from '../retention/data-sites.js';
-import type { ClusterSource } from './server.js';
 
 /** The only groups in which to offer room, or undefined for all. */
 export type GroupChooser = (
-  template: Template,
+  template: WorkloadTemplate,
   signal: AbortSignal,
 ) => Promise<ReadonlySet<string> | undefined>;
 
-// The scheduler has filters and a summary of its own. If it still refuses those groups after this long, it gets all.
+// The scheduler has filters and a summary of its own. If it has not used those groups by then, all are offered.
 const GIVE_UP_MS = 45_000;
 
-function claimNamesOf({ name, spec, ownClaims }: Template): string[] {
+function claimNamesOf(template: WorkloadTemplate): string[] {
+  const { spec, claimTemplates } = template;
   return [
     ...claimsOf(spec),
-    ...(ownClaims?.names.map((it) => `${it}-${name}-${ownClaims.firstOrdinal}`) ?? []),
+    ...(claimTemplates ? claimsOfOrdinal(template, claimTemplates.firstOrdinal) : []),
   ];
 }
 
-/** When the workload left a group that has its data; empty if it never did; undefined if the group has none. */
-function keptSinceIn(place: TargetCluster, namespace: string, names: string[]): string | undefined {
-  const claims = names.map((name) => place.host.policies.claims.get(name, namespaceIn(place, namespace)));
+/** When the workload left this group. Empty if it still uses its data here, and undefined if there is no data. */
+function keptSinceIn(target: TargetCluster, namespace: string, names: string[]): string | undefined {
+  const claims = names.map((name) => target.host.listers.claims.get(name, namespaceIn(target, namespace)));
   return claims
     .flatMap((claim) => claim?.keptSince ?? (claim?.volume === undefined ? [] : ''))
     .sort()
@@ -38,19 +40,19 @@ function keptSinceIn(place: TargetCluster, namespace: string, names: string[]): 
 
 export function dataAffinity(
   fleet: Fleet,
-  clusterOf: ClusterSource['clusterOf'],
-  rules: readonly Rule[],
+  clusterOf: ClusterLookup,
+  rules: readonly PlacementRule[],
 ): GroupChooser {
   const firstSteeredAt = new LRUCache<string, number>({ max: 10_000 });
 
-  function dataSitesOf(template: Template): DataSite[] {
+  function dataSitesOf(template: WorkloadTemplate): DataSite[] {
     const names = claimNamesOf(template);
     return (names.length === 0 ? [] : [...fleet.groups.keys()]).flatMap((group) => {
-      const [place, cluster] = [clusterOf(group), fleet.clusters.get(group)];
-      if (typeof place === 'string' || !cluster || cluster.metadata.deletionTimestamp) return [];
-      const keptSince = keptSinceIn(place, template.namespace, names);
+      const [target, cluster] = [clusterOf(group), fleet.clusters.get(group)];
+      if (typeof target === 'string' || !cluster || cluster.metadata.deletionTimestamp) return [];
+      const keptSince = keptSinceIn(target, template.namespace, names);
       if (keptSince === undefined || conditionOf(cluster, 'Ready')?.status !== 'True') return [];
-      return { cluster, keptSince, room: () => estimateReplicas(place, template, { rules }).replicas };
+      return { cluster, keptSince, room: () => estimateReplicas(target, template, { rules }).replicas };
     });
   }
 

@@ -1,33 +1,38 @@
 import { Counter, Histogram, exponentialBuckets } from 'prom-client';
 import { messageOf } from '../util/errors.js';
 import type { Telemetry } from '../util/telemetry.js';
-import { METHODS, type Method } from './wire.js';
+import { METHODS, type EstimatorMethod } from './wire.js';
 
 /** Why a call was answered with -1. */
 const CAUSES = ['unknown_cluster', 'not_synced', 'stale', 'bad_request', 'internal'] as const;
-export type Cause = (typeof CAUSES)[number];
+type FailureCause = (typeof CAUSES)[number];
 
-export interface Failure {
-  cause: Cause;
+export interface CallFailure {
+  cause: FailureCause;
   cluster?: string | undefined;
   object?: string | undefined;
   error?: unknown;
 }
 
+export interface ReporterOptions extends Telemetry {
+  /** Runs for each answered call, including those answered with -1. */
+  onCall?: () => void;
+}
+
 // The scheduler asks about every cluster for every workload, so one fault would otherwise fill the log.
-const MOST_LINES_A_SECOND = 20;
-const MOST_LOGGED_LENGTH = 300;
+const MAX_LINES_PER_SECOND = 20;
+const MAX_LOGGED_LENGTH = 300;
 
 /** The estimator's metrics and log lines. */
-export class Reporter {
+export class EstimatorReporter {
   readonly #requests;
   readonly #durations;
   readonly #unanswered;
-  readonly #unreadTemplates;
+  readonly #templateFailures;
   #lines = { second: 0, count: 0 };
 
-  constructor(private readonly signals: Telemetry) {
-    const registers = [signals.registry];
+  constructor(private readonly options: ReporterOptions) {
+    const registers = [options.registry];
     this.#requests = new Counter({
       name: 'karmada_scheduler_estimator_estimating_request_total',
       help: 'Estimator calls. One that is answered with -1 counts as an error.',
@@ -47,7 +52,7 @@ export class Reporter {
       labelNames: ['cause'],
       registers,
     });
-    this.#unreadTemplates = new Counter({
+    this.#templateFailures = new Counter({
       name: 'edgegroups_estimator_template_failures_total',
       help: 'Failed reads of a pod template from Karmada. The calls were answered from the request alone.',
       registers,
@@ -56,7 +61,8 @@ export class Reporter {
     for (const type of Object.keys(METHODS)) this.#requests.inc({ result: 'success', type }, 0);
   }
 
-  answered(type: Method, startedAt: number, failure?: Failure): void {
+  answered(type: EstimatorMethod, startedAt: number, failure?: CallFailure): void {
+    this.options.onCall?.();
     const result = failure ? 'error' : 'success';
     this.#requests.inc({ result, type });
     this.#durations.observe({ result, type, step: 'Total' }, (performance.now() - startedAt) / 1000);
@@ -66,16 +72,16 @@ export class Reporter {
   }
 
   templateFailed(object: string, error: unknown): void {
-    this.#unreadTemplates.inc();
+    this.#templateFailures.inc();
     this.#warn({ object, error }, 'cannot read the pod template; answering from the request alone');
   }
 
   #warn(fields: Record<string, unknown>, message: string): void {
     const second = Math.floor(performance.now() / 1000);
     if (this.#lines.second !== second) this.#lines = { second, count: 0 };
-    if (++this.#lines.count > MOST_LINES_A_SECOND) return;
-    const given = Object.entries(fields).filter(([, value]) => value !== undefined);
-    const cut = given.map(([name, value]) => [name, messageOf(value).slice(0, MOST_LOGGED_LENGTH)]);
-    this.signals.log.warn(Object.fromEntries(cut), message);
+    if (++this.#lines.count > MAX_LINES_PER_SECOND) return;
+    const defined = Object.entries(fields).filter(([, value]) => value !== undefined);
+    const truncated = defined.map(([name, value]) => [name, messageOf(value).slice(0, MAX_LOGGED_LENGTH)]);
+    this.options.log.warn(Object.fromEntries(truncated), message);
   }
 }

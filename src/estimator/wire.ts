@@ -1,7 +1,8 @@
-// The protobuf messages of proto/, and what they mean.
+// The protobuf messages of proto/, and how to read a pod from them.
 import { loadSync } from '@grpc/proto-loader';
 import protobuf from 'protobufjs';
-import type { NodeSelector } from '../capacity/index/policies.js';
+import type { WorkloadName } from '../capacity/cluster-source.js';
+import type { NodeSelector } from '../capacity/index/listers.js';
 import { parseAmount } from '../kube/quantity.js';
 import type { PodSpec, Toleration } from '../kube/types.js';
 import { packagePath } from '../util/package.js';
@@ -36,7 +37,7 @@ export const METHODS = {
   ],
 } as const;
 
-export type Method = keyof typeof METHODS;
+export type EstimatorMethod = keyof typeof METHODS;
 
 // As protobufjs decodes them: a field that was not sent is empty, or null if it is a message.
 export interface WireRequirements {
@@ -64,7 +65,7 @@ export interface WireAssumed {
   components: WireComponent[];
 }
 
-export interface Requests {
+export interface WireRequests {
   MaxAvailableReplicas: {
     cluster: string;
     replicaRequirements: WireRequirements | null;
@@ -83,18 +84,8 @@ export interface Requests {
   };
 }
 
-export interface WorkloadName {
-  kind: string;
-  namespace: string;
-  name: string;
-}
-
-export function formatObject({ kind, namespace, name }: WorkloadName): string {
-  return `kind=${kind}, name=${namespace}/${name}`;
-}
-
 /** Reads a call's `object` metadata. */
-export function parseObject(text: string): WorkloadName | undefined {
+export function parseWorkloadName(text: string): WorkloadName | undefined {
   const [, kind, namespace = '', name = ''] = /^kind=(\w+), name=([^/]*)\/([^/]+)$/.exec(text) ?? [];
   return kind === undefined ? undefined : { kind, namespace, name };
 }
@@ -105,22 +96,23 @@ const [QUANTITY, NODE_SELECTOR, TOLERATION] = [
   messageType('Toleration'),
 ];
 
+function decodeQuantity(bytes: Uint8Array): string {
+  return bytes.length > 0 ? (QUANTITY.decode(bytes) as unknown as { string: string }).string : '0';
+}
+
+/** Karmada sends its fields as bytes, as messages or as both, depending on its version. */
 function requestsOf({ resourceRequest, resourceRequestBytes }: WireRequirements): Record<string, string> {
   const requests: Record<string, string> = {};
-  for (const name in resourceRequestBytes) {
-    const bytes = resourceRequestBytes[name] ?? new Uint8Array();
-    requests[name] =
-      bytes.length > 0 ? (QUANTITY.decode(bytes) as unknown as { string: string }).string : '0';
-  }
+  for (const [name, bytes] of Object.entries(resourceRequestBytes)) requests[name] = decodeQuantity(bytes);
   if (Object.keys(requests).length === 0)
-    for (const name in resourceRequest) requests[name] = resourceRequest[name]?.string || '0';
-  for (const name in requests)
-    if (parseAmount(name, requests[name] ?? 0) < 0) throw new Error(`the request for ${name} is negative`);
+    for (const [name, quantity] of Object.entries(resourceRequest)) requests[name] = quantity?.string || '0';
+  for (const [name, text] of Object.entries(requests))
+    if (parseAmount(name, text) < 0) throw new Error(`the request for ${name} is negative`);
   return requests;
 }
 
 /** All that a request says about a pod, as the spec of a pod with one container. */
-export function specOf(requirements: WireRequirements | null): PodSpec {
+export function podSpecOfRequest(requirements: WireRequirements | null): PodSpec {
   const claim = requirements?.nodeClaim;
   const spec: PodSpec = {
     containers: [{ name: '', resources: { requests: requirements ? requestsOf(requirements) : {} } }],

@@ -1,7 +1,7 @@
 // Parses the pieces that a splitter cuts from a YAML or JSON file.
 import yaml from 'js-yaml';
 import type { Piece } from '../util/json-splitter.js';
-import { CORE_SCHEMA_WITH_MERGE } from '../util/yaml.js';
+import { CORE_SCHEMA_WITH_MERGE, loadDocuments } from '../util/yaml.js';
 
 export const STARTS_AS_JSON = /^\s*[[{]/;
 
@@ -49,12 +49,6 @@ export class PieceParser {
   }
 
   #parseYaml(text: string, firstLine: number): unknown[] {
-    try {
-      return yaml.loadAll(text, null, { schema: this.#schema });
-    } catch (cause) {
-      if (!(cause instanceof yaml.YAMLException)) throw cause;
-      const line = firstLine + ((cause.mark as yaml.Mark | undefined)?.line ?? 0);
-      throw new Error(`line ${line}: ${cause.reason}`, { cause });
-    }
+    return loadDocuments(text, { schema: this.#schema }, firstLine);
   }
 }

@@ -1,13 +1,15 @@
-// The fields of saved objects that placement reads. An API server has checked a live object; a file is checked here.
+// The fields of saved objects that placement reads. An API server validates live objects, but files need these schemas.
 import { z } from 'zod';
 import { parseObject } from '../api/parse-object.js';
-import { WORKLOAD_KINDS } from '../kube/kinds.js';
+import { WORKLOAD_KINDS, workloadKindOf } from '../kube/kinds.js';
 import { parseAmount } from '../kube/quantity.js';
+import { REPLICA_SETS } from '../kube/resources.js';
 import type { KubeObject } from '../kube/types.js';
 import { messageOf } from '../util/errors.js';
 import type { JsonObject } from '../util/json-path.js';
+import { checkExpandedSize } from '../util/yaml.js';
 
-function some(shape: z.ZodRawShape): z.ZodObject {
+function partial(shape: z.ZodRawShape): z.ZodObject {
   return z.object(shape).partial();
 }
 
@@ -42,42 +44,47 @@ function requirements(...operators: [string, ...string[]]): z.ZodType {
   );
 }
 
-const labelSelector = some({
+const labelSelector = partial({
   matchLabels: labels,
   matchExpressions: requirements('In', 'NotIn', 'Exists', 'DoesNotExist'),
 });
 const nodeRequirements = requirements('In', 'NotIn', 'Exists', 'DoesNotExist', 'Gt', 'Lt');
 const nodeSelector = z.object({
-  nodeSelectorTerms: z.array(some({ matchExpressions: nodeRequirements, matchFields: nodeRequirements })),
+  nodeSelectorTerms: z.array(partial({ matchExpressions: nodeRequirements, matchFields: nodeRequirements })),
 });
-const term = some({
+const term = partial({
   labelSelector,
   namespaceSelector: labelSelector,
   namespaces: texts,
   matchLabelKeys: texts,
   mismatchLabelKeys: texts,
 }).extend({ topologyKey: text });
-const podAffinity = some({
+const podAffinity = partial({
   requiredDuringSchedulingIgnoredDuringExecution: z.array(term),
   preferredDuringSchedulingIgnoredDuringExecution: z.array(z.object({ podAffinityTerm: term })),
 });
 const effect = z.enum(['', 'NoSchedule', 'PreferNoSchedule', 'NoExecute']);
 const tolerations = z.array(
-  some({ key: text, operator: z.enum(['', 'Equal', 'Exists', 'Gt', 'Lt']), value: labelValue, effect }),
+  partial({ key: text, operator: z.enum(['', 'Equal', 'Exists', 'Gt', 'Lt']), value: labelValue, effect }),
 );
-const resources = some({ requests: quantities, limits: quantities });
+const resources = partial({ requests: quantities, limits: quantities });
 const containers = z.array(
-  some({
+  partial({
     name: text,
     resources,
     restartPolicy: text,
     ports: z.array(
-      some({ containerPort: port, hostPort: port, hostIP: text, protocol: z.enum(['TCP', 'UDP', 'SCTP']) }),
+      partial({
+        containerPort: port,
+        hostPort: port,
+        hostIP: text,
+        protocol: z.enum(['TCP', 'UDP', 'SCTP']),
+      }),
     ),
   }),
 );
 const policy = z.enum(['Honor', 'Ignore']);
-const spread = some({
+const spread = partial({
   labelSelector,
   matchLabelKeys: texts,
   minDomains: z.int().min(1),
@@ -86,14 +93,14 @@ const spread = some({
   whenUnsatisfiable: z.enum(['DoNotSchedule', 'ScheduleAnyway']),
 }).extend({ topologyKey: text, maxSkew: z.int().min(1) });
 
-const podSpec = some({
+const podSpec = partial({
   initContainers: containers,
   resources,
   overhead: quantities,
   nodeName: text,
   nodeSelector: labels,
-  affinity: some({
-    nodeAffinity: some({ requiredDuringSchedulingIgnoredDuringExecution: nodeSelector }),
+  affinity: partial({
+    nodeAffinity: partial({ requiredDuringSchedulingIgnoredDuringExecution: nodeSelector }),
     podAffinity,
     podAntiAffinity: podAffinity,
   }),
@@ -104,22 +111,24 @@ const podSpec = some({
   priorityClassName: text,
   activeDeadlineSeconds: z.int(),
   schedulingGates: z.array(z.object({})),
-  volumes: z.array(some({ persistentVolumeClaim: z.object({ claimName: text }) })),
+  volumes: z.array(partial({ persistentVolumeClaim: z.object({ claimName: text }) })),
 }).extend({ containers: containers.min(1, 'needs a container') });
 
-const metadata = some({
+const metadata = partial({
   namespace: text,
   labels,
   deletionTimestamp: text,
-  ownerReferences: z.array(z.object({ kind: text, name: text })),
+  ownerReferences: z.array(z.object({ kind: text, name: text, controller: flag.optional() })),
 }).extend({ name: text });
-const annotated = metadata.extend({ annotations: z.record(text, z.coerce.string()).optional() });
+const metadataWithAnnotations = metadata.extend({
+  annotations: z.record(text, z.coerce.string()).optional(),
+});
 const conditionStatus = z.union([text, z.boolean().transform((it) => (it ? 'True' : 'False'))]);
 const conditions = z.array(
-  some({ type: text, status: conditionStatus, reason: text, lastTransitionTime: text }),
+  partial({ type: text, status: conditionStatus, reason: text, lastTransitionTime: text }),
 );
-const containerStatuses = z.array(some({ name: text, resources, allocatedResources: quantities }));
-const limitRangeItem = some({
+const containerStatuses = z.array(partial({ name: text, resources, allocatedResources: quantities }));
+const limitRangeItem = partial({
   min: quantities,
   max: quantities,
   default: quantities,
@@ -127,14 +136,14 @@ const limitRangeItem = some({
   maxLimitRequestRatio: quantities,
 }).extend({ type: text });
 
-const podTemplate: z.ZodObject = z.object({ metadata: some({ labels }).optional(), spec: podSpec });
+const podTemplate: z.ZodObject = z.object({ metadata: partial({ labels }).optional(), spec: podSpec });
 
 function workload(path: string[]): z.ZodType {
   return path.reduceRight((inner, key) => z.object({ [key]: inner }), podTemplate).extend({ metadata });
 }
 
 function object(shape: z.ZodRawShape, ownMetadata: z.ZodType = metadata): z.ZodType {
-  return some(shape).extend({ metadata: ownMetadata });
+  return partial(shape).extend({ metadata: ownMetadata });
 }
 
 const SCHEMAS = new Map<string, z.ZodType>([
@@ -145,15 +154,15 @@ const SCHEMAS = new Map<string, z.ZodType>([
   ...Object.entries({
     'apps/v1 StatefulSet': z.object({
       metadata,
-      spec: some({
+      spec: partial({
         volumeClaimTemplates: z.array(z.object({ metadata })),
-        ordinals: some({ start: z.int().min(0) }),
+        ordinals: partial({ start: z.int().min(0) }),
       }).extend({ template: podTemplate }),
     }),
     'v1 Pod': z.object({
       metadata,
       spec: podSpec,
-      status: some({
+      status: partial({
         phase: text,
         nominatedNodeName: text,
         conditions,
@@ -163,70 +172,77 @@ const SCHEMAS = new Map<string, z.ZodType>([
     }),
     'v1 Node': object(
       {
-        spec: some({
+        spec: partial({
           unschedulable: flag,
           taints: z.array(z.object({ key: text, value: labelValue.optional(), effect })),
         }),
-        status: some({ allocatable: quantities, capacity: quantities, conditions }),
+        status: partial({ allocatable: quantities, capacity: quantities, conditions }),
       },
-      annotated,
+      metadataWithAnnotations,
     ),
     'v1 Namespace': object({}),
-    'v1 LimitRange': object({ spec: some({ limits: z.array(limitRangeItem) }) }),
+    'v1 LimitRange': object({ spec: partial({ limits: z.array(limitRangeItem) }) }),
     'v1 ResourceQuota': object({
-      spec: some({
+      spec: partial({
         hard: quantities,
         scopes: texts,
-        scopeSelector: some({
+        scopeSelector: partial({
           matchExpressions: z.array(z.object({ scopeName: text, operator: text, values: texts.optional() })),
         }),
       }),
-      status: some({ hard: quantities, used: quantities }),
+      status: partial({ hard: quantities, used: quantities }),
     }),
-    'v1 PersistentVolume': object({ spec: some({ nodeAffinity: some({ required: nodeSelector }) }) }),
-    'v1 PersistentVolumeClaim': object({ spec: some({ volumeName: text, accessModes: texts }) }),
+    'v1 PersistentVolume': object({ spec: partial({ nodeAffinity: partial({ required: nodeSelector }) }) }),
+    'v1 PersistentVolumeClaim': object({ spec: partial({ volumeName: text, accessModes: texts }) }),
     'node.k8s.io/v1 RuntimeClass': object({
-      overhead: some({ podFixed: quantities }),
-      scheduling: some({ nodeSelector: labels, tolerations }),
+      overhead: partial({ podFixed: quantities }),
+      scheduling: partial({ nodeSelector: labels, tolerations }),
     }),
     'scheduling.k8s.io/v1 PriorityClass': object({ globalDefault: flag }),
   }),
 ]);
-// Only its revision matters on a host, where it may have been saved without its template.
-const hostReplicaSet = object({}, annotated);
+// For a Deployment's ReplicaSet only the revision matters, and it may have been saved without its template.
+const hostReplicaSet = object({}, metadataWithAnnotations);
 
-// YAML's aliases can make a few lines stand for billions of values, or for an endless nesting.
-const MOST_VALUES = 1_000_000;
-const MOST_DEPTH = 100;
-
-/** Drops null fields in place, as an API server would, and refuses an object that is too large. */
-export function tidy(object: JsonObject): void {
-  let values = 0;
-  const visit = (value: JsonObject, depth: number): void => {
-    if (depth > MOST_DEPTH) throw new Error(`an object is nested more than ${MOST_DEPTH} deep`);
-    for (const key in value) {
-      const inner = value[key];
-      if (++values > MOST_VALUES) throw new Error(`an object has more than ${MOST_VALUES} values`);
-      if (inner === null && !Array.isArray(value)) value[key] = undefined;
-      else if (typeof inner === 'object' && inner !== null) visit(inner as JsonObject, depth + 1);
-    }
-  };
-  visit(object, 0);
+/** Drops null fields in place, as an API server would. */
+function dropNulls(value: object): void {
+  for (const key in value) {
+    const inner = (value as JsonObject)[key];
+    if (inner === null && !Array.isArray(value)) (value as JsonObject)[key] = undefined;
+    else if (typeof inner === 'object' && inner !== null) dropNulls(inner);
+  }
 }
 
-/** The part of a saved object that placement reads, or undefined if it reads nothing of that kind. */
-export function checked(given: JsonObject): KubeObject | undefined {
-  const kind = String(given.kind);
-  const { apiVersion } = given;
+/** The parser's strings are slices of the file's text, and would keep all of it in memory. */
+function detachedCopy(value: unknown): unknown {
+  return JSON.parse(JSON.stringify(value));
+}
+
+/** A copy of a saved object without its null fields. Throws if the object is too large. */
+export function sanitized(saved: JsonObject): unknown {
+  checkExpandedSize(saved);
+  dropNulls(saved);
+  return detachedCopy(saved);
+}
+
+function schemaFor(saved: Partial<KubeObject>): z.ZodType | undefined {
+  const isOwned = saved.metadata?.ownerReferences?.[0] !== undefined;
+  if (isOwned && workloadKindOf(saved)?.resource === REPLICA_SETS) return hostReplicaSet;
+  return SCHEMAS.get(`${String(saved.apiVersion)} ${String(saved.kind)}`);
+}
+
+/** Validates a saved object, and returns the fields that placement reads. Undefined if it reads nothing of that kind. */
+export function parseSavedObject(saved: JsonObject): KubeObject | undefined {
+  const kind = String(saved.kind);
+  const { apiVersion } = saved;
+  // This throws, with the same wording as for any other field.
   if (typeof apiVersion !== 'string')
-    return parseObject(kind, z.object({ apiVersion: text }), given) as never;
-  const isOwned =
-    (given.metadata as Partial<KubeObject['metadata']> | undefined)?.ownerReferences?.[0] !== undefined;
-  const schema = kind === 'ReplicaSet' && isOwned ? hostReplicaSet : SCHEMAS.get(`${apiVersion} ${kind}`);
+    return parseObject(kind, z.object({ apiVersion: text }), saved) as never;
+  const schema = schemaFor(saved);
   if (!schema) return undefined;
-  tidy(given);
+  checkExpandedSize(saved);
+  dropNulls(saved);
   // The second parse runs only to word the error.
-  const fields = schema.safeParse(given).data ?? parseObject(kind, schema, given);
-  // A copy, since the parser's strings are slices that would keep the file's text in memory.
-  return JSON.parse(JSON.stringify({ apiVersion, kind, ...(fields as object) })) as KubeObject;
+  const fields = schema.safeParse(saved).data ?? parseObject(kind, schema, saved);
+  return detachedCopy({ apiVersion, kind, ...(fields as object) }) as KubeObject;
 }

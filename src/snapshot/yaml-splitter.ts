@@ -1,4 +1,4 @@
-// Cuts a YAML file into pieces that a parser can take one at a time. Only the boundaries are found here.
+// Splits a YAML file into pieces that a parser can take one at a time. Only the boundaries are found here.
 import { checkLength, type Piece, type Splitter } from '../util/json-splitter.js';
 
 // A smaller document is parsed whole.
@@ -12,57 +12,56 @@ export class YamlSplitter implements Splitter {
   #items: Piece | undefined;
   /** What each entry of `items` starts with, once the first has been seen. */
   #dash: string | undefined;
-  #isCut = false;
+  #isSplit = false;
   readonly #pieces: Piece[] = [];
 
   push(text: string): Piece[] {
     const lines = text.split('\n');
     lines[0] = this.#unfinished + (lines[0] ?? '');
     this.#unfinished = lines.pop() ?? '';
-    for (const line of lines) this.#take(line);
+    for (const line of lines) this.#readLine(line);
     for (const it of [this.#unfinished, this.#document.text, this.#items?.text ?? ''])
       checkLength(it, this.#line);
     return this.#pieces.splice(0);
   }
 
   end(): Piece[] {
-    this.#take(this.#unfinished);
+    this.#readLine(this.#unfinished);
     this.#endDocument();
     return this.#pieces.splice(0);
   }
 
-  #take(line: string): void {
+  #readLine(line: string): void {
     this.#line++;
-    if (line.startsWith('---') && /^---(\s|$)/.test(line)) {
+    if (/^---(\s|$)/.test(line)) {
       // Directives such as %YAML belong to the document after them.
       if (!/^%/m.test(this.#document.text.slice(0, 1000))) this.#endDocument();
     } else if (this.#items) {
       if (!/^[^\s#-]/.test(line)) {
-        this.#takeItemLine(this.#items, line);
+        this.#readItemLine(this.#items, line);
         return;
       }
       this.#endItems();
     }
     this.#document.text += `${line}\n`;
-    if (line.startsWith('items:') && /^items:\s*(#.*)?\r?$/.test(line))
-      this.#items = { text: '', line: this.#line + 1, part: 'items' };
+    if (/^items:\s*(#.*)?\r?$/.test(line)) this.#items = { text: '', line: this.#line + 1, part: 'items' };
   }
 
-  #takeItemLine(items: Piece, line: string): void {
+  #readItemLine(items: Piece, line: string): void {
     this.#dash ??= /^ *-(?=\s|$)/.exec(line)?.[0];
     if (items.text.length > PIECE_LENGTH && this.#dash !== undefined && line.startsWith(this.#dash)) {
       this.#pieces.push(items);
       this.#items = { text: `${line}\n`, line: this.#line, part: 'items' };
-      this.#isCut = true;
+      this.#isSplit = true;
     } else {
       items.text += `${line}\n`;
     }
   }
 
   #endItems(): void {
-    if (this.#items && this.#isCut) this.#pieces.push(this.#items);
+    if (this.#items && this.#isSplit) this.#pieces.push(this.#items);
     else this.#document.text += this.#items?.text ?? '';
-    [this.#items, this.#dash, this.#isCut] = [undefined, undefined, false];
+    [this.#items, this.#dash, this.#isSplit] = [undefined, undefined, false];
   }
 
   #endDocument(): void {

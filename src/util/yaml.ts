@@ -61,10 +61,21 @@ export function checkExpandedSize(root: unknown, maxDepth = DEFAULT_MAX_DEPTH): 
   if (characters > MAX_CHARACTERS) throw new Error('an object is longer than 32 MiB');
 }
 
+/** Runs the parser, and turns its error into one line. `firstLine` is the position of the text in its file. */
+export function loadDocuments(text: string, options: yaml.LoadOptions, firstLine = 1): unknown[] {
+  try {
+    return yaml.loadAll(text, null, options);
+  } catch (cause) {
+    if (!(cause instanceof yaml.YAMLException)) throw cause;
+    const line = firstLine + ((cause.mark as yaml.Mark | undefined)?.line ?? 0);
+    throw new Error(`line ${line}: ${cause.reason}`, { cause });
+  }
+}
+
 /** Returns each document that is not empty. Of two equal keys, the later wins. Aliases share their objects. */
 export function parseYamlDocuments(text: string, maxDepth = DEFAULT_MAX_DEPTH): unknown[] {
   const options = { schema: READ_SCHEMA, json: true, maxDepth };
-  const documents = yaml.loadAll(text, null, options).filter((it) => it !== null);
+  const documents = loadDocuments(text, options).filter((it) => it !== null);
   checkExpandedSize(documents, maxDepth);
   return documents;
 }

@@ -1,6 +1,6 @@
 import test from 'ava';
 import fc from 'fast-check';
-import { leastPlaced } from '../../src/capacity/solver/domains.js';
+import { minPlaced } from '../../src/capacity/fit/domains.js';
 
 const allows = (placed: number[], node: number, { ids, existing, slack, highest }) => {
   const counts = [...existing].map(
@@ -52,7 +52,7 @@ function onePer(domains: number[]) {
 }
 
 const solve = (room: number[], limits) =>
-  leastPlaced(
+  minPlaced(
     Int32Array.from(room),
     [...room.keys()].filter((i) => room[i] > 0),
     limits,
@@ -118,7 +118,7 @@ test('a spread over even zones and over nodes fills them all', (t) => {
   t.is(solve(Array(6).fill(40), [spread([1, 1, 2, 2, 3, 3], []), spread([1, 2, 3, 4, 5, 6], [])]), 240);
 });
 
-test('two spreads that cross are not taken for a dead end', (t) => {
+test('two spreads that cross still leave room', (t) => {
   const total = solve(Array(6).fill(100), [spread([1, 1, 2, 2, 3, 3], []), spread([1, 2, 1, 2, 1, 2], [])]);
   t.true(total >= 200 && total <= 600, String(total));
 });

@@ -2,25 +2,25 @@ import test from 'ava';
 import fc from 'fast-check';
 import { HostIndex } from '../../src/capacity/index/host-index.js';
 import { summarize } from '../../src/capacity/index/summary.js';
-import { BUILT_IN_RULES } from '../../src/capacity/rules/index.js';
+import { BUILT_IN_RULES } from '../../src/capacity/rules/built-in.js';
 import { estimateReplicas } from '../../src/capacity/solver/estimate.js';
-import { node, pod, wanting } from '../estimator/support.js';
+import { node, pod, requesting } from '../estimator/support.js';
 
 function indexWithEvents() {
-  const sinks = new Map();
-  const source = { subscribe: ({ kind }, sink) => (sinks.set(kind, sink), { ageMs: () => 0 }) };
+  const handlers = new Map();
+  const source = { subscribe: ({ kind }, handler) => (handlers.set(kind, handler), { ageMs: () => 0 }) };
   const host = new HostIndex(source, new AbortController().signal);
-  return { host, tell: (type: string, object) => sinks.get(object.kind).changed(type, object) };
+  return { host, emit: (type: string, object) => handlers.get(object.kind).changed(type, object) };
 }
 
 const term = { topologyKey: 'zone', labelSelector: { matchLabels: { app: 'a' } } };
 const affinity = { podAntiAffinity: { requiredDuringSchedulingIgnoredDuringExecution: [term] } };
 const ports = [{ containerPort: 80, hostPort: 80 }];
 const SPECS = [
-  wanting('300m'),
-  wanting('1', { ports }),
-  { ...wanting('100m'), affinity },
-  { ...wanting('500m'), topologySpreadConstraints: [{ ...term, maxSkew: 1 }] },
+  requesting('300m'),
+  requesting('1', { ports }),
+  { ...requesting('100m'), affinity },
+  { ...requesting('500m'), topologySpreadConstraints: [{ ...term, maxSkew: 1 }] },
 ];
 
 const stateOf = (host: HostIndex) => ({
@@ -36,11 +36,11 @@ const stateOf = (host: HostIndex) => ({
 });
 
 test('a pending pod with a 64-bit number in its spec takes its room', (t) => {
-  const { host, tell } = indexWithEvents();
+  const { host, emit } = indexWithEvents();
   const inGroup = { 'group.edgegroups.dev/g': 'true' };
   const tolerations = [{ operator: 'Exists', effect: 'NoExecute', tolerationSeconds: 2n ** 63n - 1n }];
-  tell('ADDED', node('n', inGroup, { cpu: '2' }));
-  tell('ADDED', pod('waiting', { ...wanting('1'), nodeSelector: inGroup, tolerations }));
+  emit('ADDED', node('n', inGroup, { cpu: '2' }));
+  emit('ADDED', pod('waiting', { ...requesting('1'), nodeSelector: inGroup, tolerations }));
   t.is(stateOf(host).answers[0], 3);
 });
 
@@ -68,31 +68,31 @@ const anyEvents = fc.array(
   { maxLength: 60, size: 'max' },
 );
 
-test('after any events the index answers as one that was told only the end state', (t) => {
+test('after any events the index answers like a new index of the final state', (t) => {
   const agrees = (events) => {
-    const [followed, fresh, last] = [indexWithEvents(), indexWithEvents(), new Map()];
+    const [updated, fresh, last] = [indexWithEvents(), indexWithEvents(), new Map()];
     for (const [type, object] of events) {
-      followed.tell(type, object);
-      stateOf(followed.host);
+      updated.emit(type, object);
+      stateOf(updated.host);
       last.set(object.metadata.name, [type, object]);
     }
-    for (const [type, object] of last.values()) fresh.tell(type, object);
-    t.deepEqual(stateOf(followed.host), stateOf(fresh.host));
+    for (const [type, object] of last.values()) fresh.emit(type, object);
+    t.deepEqual(stateOf(updated.host), stateOf(fresh.host));
   };
   fc.assert(fc.property(anyEvents, agrees), { seed: 1, numRuns: 150 });
 });
 
 test('the summary counts the room of nodes that are Ready and not cordoned', (t) => {
-  const { host, tell } = indexWithEvents();
+  const { host, emit } = indexWithEvents();
   const member = { 'group.edgegroups.dev/g': 'true' };
-  for (let i = 0; i < 100; i++) tell('ADDED', node(`other${i}`));
-  tell('ADDED', node('a', member));
-  tell('ADDED', node('cordoned', member, {}, { unschedulable: true }));
-  tell('ADDED', {
+  for (let i = 0; i < 100; i++) emit('ADDED', node(`other${i}`));
+  emit('ADDED', node('a', member));
+  emit('ADDED', node('cordoned', member, {}, { unschedulable: true }));
+  emit('ADDED', {
     ...node('down', member),
     status: { allocatable: { cpu: '4' }, conditions: [{ type: 'Ready', status: 'False' }] },
   });
-  tell('ADDED', pod('p', { ...wanting('1500m'), nodeName: 'a' }));
+  emit('ADDED', pod('p', { ...requesting('1500m'), nodeName: 'a' }));
   const allocatable = { cpu: 4000, memory: 2 ** 33, pods: 110 };
   t.deepEqual(summarize(host, 'g'), {
     nodes: 3,

@@ -1,10 +1,10 @@
-// Asks the live estimator about drawn scenarios, then lets a real kube-scheduler fill each one.
+// Asks the live estimator about random scenarios, then lets a real kube-scheduler fill each one.
 // SCENARIOS and SEED choose how many, and which.
 import { pino } from 'pino';
 import { drive } from '../../bench/measure.js';
 import { nodeLabelOf } from '../../src/api/names.js';
 import { HostIndex } from '../../src/capacity/index/host-index.js';
-import { BUILT_IN_RULES } from '../../src/capacity/rules/index.js';
+import { BUILT_IN_RULES } from '../../src/capacity/rules/built-in.js';
 import { estimateReplicas } from '../../src/capacity/solver/estimate.js';
 import { hasCode } from '../../src/kube/errors.js';
 import { LiveSource } from '../../src/kube/live-source.js';

@@ -1,4 +1,5 @@
 // The built program against real API servers.
+import { readFileSync, rmSync } from 'node:fs';
 import { NODES, PODS } from '../../src/kube/resources.js';
 import { registerHost } from '../harness/bare-karmada.js';
 import { settlesTo } from '../harness/eventually.js';
@@ -8,7 +9,7 @@ import { addNode } from '../harness/nodes.js';
 import { testWith } from '../harness/real-test.js';
 import { freePort } from '../harness/sandbox.js';
 import { edgegroups } from '../harness/service.js';
-import { clientOf, fileWith, pod, wanting, WEB } from './support.js';
+import { clientOf, fileWith, pod, requesting, WEB } from './support.js';
 
 const test = testWith();
 let lab: Lab;
@@ -16,10 +17,25 @@ let client: ReturnType<typeof clientOf>;
 const ask = (cluster: string, workload?) =>
   client.maxAvailableReplicas({ cluster, replicaRequirements: { resourceRequest: { cpu: '1' } } }, workload);
 const withPort = (hostPort?: number) =>
-  deployment('shop', 'web', { podSpec: wanting('1', { ports: [{ containerPort: 80, hostPort }] }) });
+  deployment('shop', 'web', { podSpec: requesting('1', { ports: [{ containerPort: 80, hostPort }] }) });
+
+// Writes the replica that it is given to a file, if that has the label app=recorded.
+const replicaFile = fileWith('', 'replica.txt');
+const rule = fileWith(
+  `import { writeFileSync } from 'node:fs';
+  import { inspect } from 'node:util';
+  export default {
+    name: 'record',
+    apply(replica) {
+      if (replica.labels.app === 'recorded')
+        writeFileSync(${JSON.stringify(replicaFile)}, inspect(replica, { depth: null, sorted: true }));
+    },
+  };`,
+  'record.mjs',
+);
 
 test.before(async () => {
-  lab = await Lab.bare({ service: { flags: { 'estimate-all-clusters': true } } });
+  lab = await Lab.bare({ service: { flags: { 'estimate-all-clusters': true, rule } } });
   client = clientOf(lab.sandbox, lab.service.ports.estimator);
   await addNode(lab.host, 'a', { location: 'g' });
   await addNode(lab.host, 'b', { location: 'g' }, { taints: [{ key: 'edge', effect: 'NoSchedule' }] });
@@ -34,7 +50,10 @@ test.after.always(() => lab?.stop());
 test.serial('answers follow pods and nodes', async (t) => {
   await settlesTo(t, () => ask('g'), 8);
   t.is(await ask('edge'), 8);
-  await lab.host.client.create(PODS, pod('p', { ...wanting('3'), nodeName: 'a' }, { namespace: 'default' }));
+  await lab.host.client.create(
+    PODS,
+    pod('p', { ...requesting('3'), nodeName: 'a' }, { namespace: 'default' }),
+  );
   await settlesTo(t, () => ask('g'), 5);
   await lab.host.client.patch(NODES, { name: 'c' }, { metadata: { labels: { location: 'g' } } });
   await settlesTo(t, () => ask('g'), 9);
@@ -64,7 +83,7 @@ test.serial(
   },
 );
 
-test.serial('while Karmada is silent, a call is answered from the request alone', async (t) => {
+test.serial('while Karmada does not respond, a call is answered from the request alone', async (t) => {
   process.kill(lab.karmada.apiServer.pid, 'SIGSTOP');
   t.is(await ask('g', WEB).finally(() => process.kill(lab.karmada.apiServer.pid, 'SIGCONT')), 12);
   t.true((await lab.service.metric('edgegroups_estimator_template_failures_total')) >= 1);
@@ -81,6 +100,57 @@ test.serial("estimate reads a live host, and a snapshot of kubectl's output give
     await lab.host.kubectl('get', kinds, '-A', '-o', 'yaml'),
   ];
   t.is((await edgegroups([...command, '--snapshot', fileWith(saved.join('---\n'))])).stdout, live.stdout);
+});
+
+test.serial('a rule gets the same replica under serve and under estimate', async (t) => {
+  const takeReplica = () => {
+    const text = readFileSync(replicaFile, 'utf8');
+    rmSync(replicaFile);
+    return text;
+  };
+  const term = { matchExpressions: [{ key: 'location', operator: 'Exists' }] };
+  const tolerations = [{ key: 'a', operator: 'Exists', effect: 'NoExecute', tolerationSeconds: 5 }];
+  const nodeAffinity = {
+    requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms: [term] },
+    preferredDuringSchedulingIgnoredDuringExecution: [{ weight: 1, preference: term }],
+  };
+  const common = {
+    ...requesting('1000m', {
+      env: [{ name: 'A', value: 'b' }],
+      ports: [{ name: 'http', containerPort: 80 }],
+    }),
+    initContainers: [{ name: 'init', image: 'example.com:5000/init:1' }],
+    volumes: [{ name: 'scratch', emptyDir: {} }],
+  };
+  const cases = [
+    { podSpec: common },
+    {
+      podSpec: { ...common, nodeSelector: { location: 'g' } },
+      nodeClaim: { nodeSelector: { location: 'g' } },
+    },
+    {
+      podSpec: { ...common, tolerations, affinity: { nodeAffinity } },
+      nodeClaim: { tolerations, nodeAffinity: nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution },
+    },
+  ];
+  for (const { podSpec, nodeClaim } of cases) {
+    const workload = deployment('shop', 'recorded', { podSpec });
+    await lab.karmada.apply(workload);
+    const replicaRequirements = { resourceRequest: { cpu: '1' }, nodeClaim };
+    await client.maxAvailableReplicas({ cluster: 'g', replicaRequirements }, { ...WEB, name: 'recorded' });
+    const underServe = takeReplica();
+    t.regex(underServe, /image: 'app'/);
+    await edgegroups([
+      'estimate',
+      '-f',
+      fileWith([workload]),
+      '--rule',
+      rule,
+      '--kubeconfig',
+      lab.karmada.kubeconfig,
+    ]);
+    t.is(takeReplica(), underServe);
+  }
 });
 
 test.serial('any Push cluster is answered, and one that cannot be read gets -1', async (t) => {

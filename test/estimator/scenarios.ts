@@ -1,4 +1,4 @@
-// Draws small sites and workloads that mix the placement rules.
+// Generates random small sites and workloads that mix the placement rules.
 import { seeded } from '../../bench/measure.js';
 import { nodeLabelOf } from '../../src/api/names.js';
 

@@ -4,13 +4,13 @@ import { connect } from 'node:http2';
 import test from 'ava';
 import fc from 'fast-check';
 import { drive } from '../../bench/measure.js';
+import { createAuthority } from '../../src/cli/x509.js';
 import { encodeRequest } from '../../src/estimator/client.js';
 import { messageType, SERVICE } from '../../src/estimator/wire.js';
-import { createAuthority } from '../../src/cli/x509.js';
 import { deployment, nodeGroup } from '../harness/manifests.js';
 import { Sandbox } from '../harness/sandbox.js';
 import { Service } from '../harness/service.js';
-import { clientOf, fileWith, node, recorded, wanting, WEB } from './support.js';
+import { clientOf, fileWith, node, recorded, requesting, WEB } from './support.js';
 
 let sandbox: Sandbox;
 let service: Service;
@@ -27,10 +27,12 @@ test.before(async () => {
     node('bj-2', at('beijing'), {}, { taints: [{ key: 'edge', value: 'true', effect: 'NoSchedule' }] }),
     node('bj-3', at('beijing')),
     node('hz-1', at('hangzhou')),
-    deployment('shop', 'port', { podSpec: wanting('1', { ports: [{ containerPort: 80, hostPort: 80 }] }) }),
+    deployment('shop', 'port', {
+      podSpec: requesting('1', { ports: [{ containerPort: 80, hostPort: 80 }] }),
+    }),
   ]);
   const rule = fileWith(
-    "export default { name: 'fussy', apply({ namespace }) { if (namespace.endsWith('cursed')) throw new Error('no'); } };",
+    "export default { name: 'failing', apply({ namespace }) { if (namespace.endsWith('broken')) throw new Error('no'); } };",
     'rule.mjs',
   );
   service = await Service.start(sandbox, {
@@ -100,14 +102,14 @@ test.serial(
 );
 
 test.serial('what cannot be answered gets -1 with status OK, a log line and a metric', async (t) => {
-  const asking = (cpu: string) => ({ ...ONE_CPU, replicaRequirements: { resourceRequest: { cpu } } });
+  const requestFor = (cpu: string) => ({ ...ONE_CPU, replicaRequirements: { resourceRequest: { cpu } } });
   const components = [{ name: 'a', replicas: -3 }];
   const tolerations = Array.from({ length: 1001 }, () => ({ key: 'a' }));
   const cases: [string, string, object, RegExp][] = [
     ['unknown_cluster', 'MaxAvailableReplicas', { cluster: 'atlantis' }, /atlantis/],
-    ['bad_request', 'MaxAvailableReplicas', asking('lots'), /lots.* is not a quantity/],
-    ['bad_request', 'MaxAvailableReplicas', asking('1e999999999'), /exponent/],
-    ['bad_request', 'MaxAvailableReplicas', asking('-1'), /cpu is negative/],
+    ['bad_request', 'MaxAvailableReplicas', requestFor('lots'), /lots.* is not a quantity/],
+    ['bad_request', 'MaxAvailableReplicas', requestFor('1e999999999'), /exponent/],
+    ['bad_request', 'MaxAvailableReplicas', requestFor('-1'), /cpu is negative/],
     [
       'bad_request',
       'MaxAvailableReplicas',
@@ -138,8 +140,8 @@ test.serial('what cannot be answered gets -1 with status OK, a log line and a me
     [
       'internal',
       'MaxAvailableReplicas',
-      { ...ONE_CPU, replicaRequirements: { namespace: 'cursed' } },
-      /the rule fussy failed/,
+      { ...ONE_CPU, replicaRequirements: { namespace: 'broken' } },
+      /the rule failing failed/,
     ],
   ];
   for (const [cause, method, request, logged] of cases) {

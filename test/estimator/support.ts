@@ -1,9 +1,9 @@
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { BUILT_IN_RULES } from '../../src/capacity/rules/index.js';
-import { QUESTIONS } from '../../src/estimator/answers.js';
+import { BUILT_IN_RULES } from '../../src/capacity/rules/built-in.js';
 import { encodeRequest, EstimatorClient } from '../../src/estimator/client.js';
+import { REQUEST_PARSERS } from '../../src/estimator/methods.js';
 import { messageType, METHODS } from '../../src/estimator/wire.js';
 import { loadSnapshot } from '../../src/snapshot/snapshot.js';
 import { packagePath } from '../../src/util/package.js';
@@ -25,13 +25,13 @@ export function fileWith(content: string | object[], name = `${++files}.yaml`) {
   return join(dir, name);
 }
 
-/** Loads objects as a snapshot, and returns a function that takes a call through the wire form to its answer. */
+/** Loads objects as a snapshot, and returns a function that encodes, decodes and answers a request. */
 export async function estimatorOf(objects: string | object[]) {
   const snapshot = await loadSnapshot(fileWith(objects));
   return (request, workload?, method = 'MaxAvailableReplicas'): number => {
     const decoded = messageType(METHODS[method][0]).decode(encodeRequest(method as never, request as never));
     const template = workload && snapshot.templateOf(workload);
-    return QUESTIONS[method](decoded, workload)(
+    return REQUEST_PARSERS[method](decoded, workload)(
       snapshot.clusterOf(request.cluster),
       BUILT_IN_RULES,
       template,
@@ -57,7 +57,7 @@ export const node = (name: string, labels = {}, allocatable = {}, spec = {}) => 
   },
 });
 
-export const wanting = (cpu: string, more = {}) => ({
+export const requesting = (cpu: string, more = {}) => ({
   containers: [{ name: 'app', image: 'app', resources: { requests: { cpu } }, ...more }],
 });
 

@@ -5,7 +5,7 @@ import { readDocuments } from '../../src/snapshot/documents.js';
 import { loadSnapshot } from '../../src/snapshot/snapshot.js';
 import { JsonSplitter } from '../../src/util/json-splitter.js';
 import { packagePath } from '../../src/util/package.js';
-import { estimatorOf, fileWith, node, pod, wanting } from '../estimator/support.js';
+import { estimatorOf, fileWith, node, pod, requesting } from '../estimator/support.js';
 import { deployment, nodeGroup } from '../harness/manifests.js';
 import { edgegroups } from '../harness/service.js';
 
@@ -48,7 +48,7 @@ for (const [form, write] of Object.entries(FORMS)) {
   test(`${form}: small and large files read like the objects that were saved`, async (t) => {
     const annotations = { tricky: 'a "quoted" ]} \\ é😀\n---\nitems:\n- x\n', time: '2026-01-01T00:00:00Z' };
     for (const count of [3, 700]) {
-      const objects = Array.from({ length: count }, (_, i) => pod(`p${i}`, wanting('1'), { annotations }));
+      const objects = Array.from({ length: count }, (_, i) => pod(`p${i}`, requesting('1'), { annotations }));
       t.deepEqual(await read(write(objects)), objects);
     }
   });
@@ -107,7 +107,7 @@ test('a bad file gets one line that names the file and the field', async (t) => 
     .map((name, i) => `  ${name}: &${name} [${Array(9).fill(`*${'abcdefghij'[i]}`)}]\n`)
     .join('');
   const large = FORMS['a List from kubectl'](
-    Array.from({ length: 1000 }, (_, i) => pod(`p${i}`, wanting('1'))),
+    Array.from({ length: 1000 }, (_, i) => pod(`p${i}`, requesting('1'))),
   );
   const cases: [string | object[], RegExp][] = [
     [
@@ -123,7 +123,10 @@ test('a bad file gets one line that names the file and the field', async (t) => 
       large.replace('name: p900', 'name: p900: x'),
       new RegExp(`line ${large.split('\n').findIndex((it) => it.endsWith('p900')) + 1}: `),
     ],
-    [[...SITE, pod('p', wanting('-1'))], /Pod "p": spec.containers\[0\].resources.requests.cpu: is negative/],
+    [
+      [...SITE, pod('p', requesting('-1'))],
+      /Pod "p": spec.containers\[0\].resources.requests.cpu: is negative/,
+    ],
     [[...SITE, pod('p', {})], /Pod "p": spec.containers: is required/],
     [[nodeGroup('g', { nodeSelectr: {} })], /NodeGroup "g": spec: .*nodeSelectr/],
     [[...SITE, nodeGroup('h', { cluster: 'other' })], /holds one host/],
@@ -142,7 +145,7 @@ test('a bad file gets one line that names the file and the field', async (t) => 
 
 test('any damage to a snapshot gives an answer or one line', async (t) => {
   const texts = [FORMS.documents, FORMS['a JSON List']].map((write) =>
-    write([...SITE, pod('p', wanting('1')), deployment('shop', 'web')]),
+    write([...SITE, pod('p', requesting('1')), deployment('shop', 'web')]),
   );
   const damage = fc.tuple(
     fc.constantFrom(...texts),
@@ -164,9 +167,9 @@ test('any damage to a snapshot gives an answer or one line', async (t) => {
 const ports = [{ containerPort: 80, hostPort: 8080 }];
 
 test('estimate prints a row for each group, and what limits it', async (t) => {
-  const busy = (name: string) => pod(`on-${name}`, { ...wanting('1', { ports }), nodeName: name });
+  const busy = (name: string) => pod(`on-${name}`, { ...requesting('1', { ports }), nodeName: name });
   const snapshot = fileWith([...SITE, node('c'), nodeGroup('empty'), busy('a'), busy('b')]);
-  const input = dump(deployment('shop', 'web', { podSpec: wanting('1', { ports }) }));
+  const input = dump(deployment('shop', 'web', { podSpec: requesting('1', { ports }) }));
   const { stdout } = await edgegroups(['estimate', '-f', '-', '--snapshot', snapshot], { input });
   t.deepEqual(stdout.trimEnd().split('\n'), [
     'GROUP   REPLICAS   LIMITED BY',

@@ -1,14 +1,14 @@
-// What a namespace's LimitRanges add to a pod, and when they refuse it.
+// What a namespace's LimitRanges add to a pod, and when they reject it.
 import { parseQuantities, peakOverContainers } from '../../kube/pod-requests.js';
 import { parseAmount } from '../../kube/quantity.js';
 import type { Container, PodSpec } from '../../kube/types.js';
 import { amountsOf, parseAmounts, type Amounts } from '../index/amounts.js';
-import type { LimitRangeItem } from '../index/policies.js';
+import type { LimitRangeItem } from '../index/listers.js';
 
 type ResourceList = Record<string, string>;
-export type Side = 'requests' | 'limits';
+type Side = 'requests' | 'limits';
 
-/** Of several LimitRanges, any may be applied first. The largest default promises the least. */
+/** Any of several LimitRanges may be applied first. The largest default gives the lowest estimate. */
 function largest(lists: ResourceList[]): ResourceList {
   const entries = lists.flatMap((list) => Object.entries(list));
   return Object.fromEntries(entries.sort((a, b) => parseAmount(...a) - parseAmount(...b)));
@@ -35,31 +35,32 @@ export function containersOf(spec: PodSpec): Container[] {
   return [...(spec.initContainers ?? []), ...spec.containers];
 }
 
-/** A pod's requests or limits as written, with its own in place of its containers'. Without overhead. */
+/** A pod's requests or limits as written, without overhead. Pod-level values replace the containers' sum. */
 export function totalOf(spec: PodSpec, side: Side): Amounts {
   const total = amountsOf(peakOverContainers(spec, ({ resources }) => parseQuantities(resources?.[side])));
   return new Map([...total, ...parseAmounts(spec.resources?.[side])]);
 }
 
-function breachOf(item: LimitRangeItem, requests: Amounts, limits: Amounts): string | undefined {
-  for (const [name, least] of parseAmounts(item.min))
-    if (Math.min(requests.get(name) ?? -1, limits.get(name) ?? Infinity) < least) return `too little ${name}`;
-  for (const [name, most] of parseAmounts(item.max))
-    if (Math.max(limits.get(name) ?? Infinity, requests.get(name) ?? 0) > most) return `too much ${name}`;
+function violationOf(item: LimitRangeItem, requests: Amounts, limits: Amounts): string | undefined {
+  for (const [name, min] of parseAmounts(item.min))
+    if (Math.min(requests.get(name) ?? -1, limits.get(name) ?? Infinity) < min) return `too little ${name}`;
+  for (const [name, max] of parseAmounts(item.max))
+    if (Math.max(limits.get(name) ?? Infinity, requests.get(name) ?? 0) > max) return `too much ${name}`;
+  return ratioViolationOf(item, requests, limits);
+}
+
+function ratioViolationOf(item: LimitRangeItem, requests: Amounts, limits: Amounts): string | undefined {
   for (const [name, ratio] of Object.entries(item.maxLimitRequestRatio ?? {})) {
     const [request = 0, limit = 0] = [requests.get(name), limits.get(name)];
+    // The ratio is parsed as CPU is, in thousandths.
     if (request === 0 || limit === 0 || limit * 1000 > request * parseAmount('cpu', ratio))
       return `${name} limit too far above the request`;
   }
   return undefined;
 }
 
-/** Why a pod that has its defaults would be refused. */
-export function refusalByLimits(spec: PodSpec, items: LimitRangeItem[]): string | undefined {
-  const containers = containersOf(spec).map(({ resources }): [Amounts, Amounts] => [
-    parseAmounts(resources?.requests),
-    parseAmounts(resources?.limits),
-  ]);
+/** Defaults can put a request above its limit, or a container above its pod. */
+function conflictOfDefaults(spec: PodSpec, containers: [Amounts, Amounts][]): string | undefined {
   const podLimits = parseAmounts(spec.resources?.limits);
   for (const [requests, limits] of containers) {
     for (const [name, limit] of limits) {
@@ -67,16 +68,25 @@ export function refusalByLimits(spec: PodSpec, items: LimitRangeItem[]): string 
         return `the LimitRange's default ${name} limit makes the pod invalid`;
     }
   }
-  const ofContainers = totalOf({ ...spec, resources: undefined }, 'requests');
-  for (const [name, request] of parseAmounts(spec.resources?.requests)) {
-    if ((ofContainers.get(name) ?? 0) > request)
-      return `the LimitRange's default ${name} request makes the pod invalid`;
-  }
+  const containerRequests = totalOf({ ...spec, resources: undefined }, 'requests');
+  const podRequests = [...parseAmounts(spec.resources?.requests)];
+  const exceeded = podRequests.find(([name, request]) => (containerRequests.get(name) ?? 0) > request);
+  return exceeded && `the LimitRange's default ${exceeded[0]} request makes the pod invalid`;
+}
+
+/** Why the API server would reject a pod to which the defaults have been applied. */
+export function limitRangeViolation(spec: PodSpec, items: LimitRangeItem[]): string | undefined {
+  const containers = containersOf(spec).map(({ resources }): [Amounts, Amounts] => [
+    parseAmounts(resources?.requests),
+    parseAmounts(resources?.limits),
+  ]);
+  const conflict = conflictOfDefaults(spec, containers);
+  if (conflict) return conflict;
   const pod: [Amounts, Amounts] = [totalOf(spec, 'requests'), totalOf(spec, 'limits')];
   for (const item of items) {
     const subjects = item.type === 'Pod' ? [pod] : item.type === 'Container' ? containers : [];
-    const breach = subjects.map((it) => breachOf(item, ...it)).find(Boolean);
-    if (breach) return `a LimitRange refuses the ${item.type.toLowerCase()}: ${breach}`;
+    const violation = subjects.map((it) => violationOf(item, ...it)).find(Boolean);
+    if (violation) return `a LimitRange refuses the ${item.type.toLowerCase()}: ${violation}`;
   }
   return undefined;
 }

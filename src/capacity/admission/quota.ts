@@ -4,14 +4,14 @@ import { meets } from '../../kube/selectors.js';
 import type { PodSpec } from '../../kube/types.js';
 import { parseAmounts, type Amounts } from '../index/amounts.js';
 import type { HostIndex } from '../index/host-index.js';
-import type { Quota } from '../index/policies.js';
+import type { Quota } from '../index/listers.js';
 import { requiredAffinity, requiredAntiAffinity } from '../index/terms.js';
-import type { Batch, Replica } from '../rules/rule.js';
 import { containersOf, totalOf } from './limit-ranges.js';
+import type { Replica, ReplicaBatch } from './replica.js';
 
-type Charged = Pick<Replica, 'spec' | 'demand' | 'isSketch'>;
+type QuotaSubject = Pick<Replica, 'spec' | 'demand' | 'fromRequestOnly'>;
 
-function looksAcrossNamespaces(spec: PodSpec): boolean {
+function hasCrossNamespaceAffinity(spec: PodSpec): boolean {
   const preferred = [spec.affinity?.podAffinity, spec.affinity?.podAntiAffinity].flatMap(
     (side) => side?.preferredDuringSchedulingIgnoredDuringExecution?.map((it) => it.podAffinityTerm) ?? [],
   );
@@ -20,7 +20,7 @@ function looksAcrossNamespaces(spec: PodSpec): boolean {
   );
 }
 
-function isInScope({ spec }: Charged, { scopes }: Quota, host: HostIndex): boolean {
+function isInScope({ spec }: QuotaSubject, { scopes }: Quota, host: HostIndex): boolean {
   const isBestEffort = (): boolean =>
     !(['requests', 'limits'] as const).some((side) => {
       const total = totalOf(spec, side);
@@ -35,13 +35,13 @@ function isInScope({ spec }: Charged, { scopes }: Quota, host: HostIndex): boole
       case 'NotBestEffort':
         return isBestEffort() === (scopeName === 'BestEffort');
       case 'PriorityClass':
-        return meets(spec.priorityClassName || host.policies.defaultPriorityClass, {
+        return meets(spec.priorityClassName || host.listers.defaultPriorityClass, {
           key: '',
           operator,
           values,
         });
       case 'CrossNamespacePodAffinity':
-        return looksAcrossNamespaces(spec);
+        return hasCrossNamespaceAffinity(spec);
       default:
         return false;
     }
@@ -53,9 +53,9 @@ function resourceOf(entry: string): string {
   return entry === 'count/pods' ? 'pods' : entry.replace(/^(requests|limits)\./, '');
 }
 
-function limitsOf({ spec, demand, isSketch }: Charged): Amounts {
-  // A limit that a request does not show is at least what is requested.
-  if (isSketch) return demand;
+function limitsOf({ spec, demand, fromRequestOnly }: QuotaSubject): Amounts {
+  // Karmada's request carries no limits, but a limit is at least the requested amount.
+  if (fromRequestOnly) return demand;
   const limits = totalOf(spec, 'limits');
   for (const [name, overhead] of parseAmounts(spec.overhead)) {
     const limit = limits.get(name);
@@ -64,7 +64,7 @@ function limitsOf({ spec, demand, isSketch }: Charged): Amounts {
   return limits;
 }
 
-function chargeOf(pod: Charged, entry: string): number {
+function chargeOf(pod: QuotaSubject, entry: string): number {
   const name = resourceOf(entry);
   // Quotas count an extended resource only under `requests.`.
   if (name.includes('/') && !entry.startsWith('requests.')) return 0;
@@ -72,15 +72,11 @@ function chargeOf(pod: Charged, entry: string): number {
   return name.startsWith('hugepages-') ? 0 : (limitsOf(pod).get(name) ?? 0);
 }
 
-/** Where CPU or memory has a quota, each container must say how much it wants. */
-function leavesOut({ spec, isSketch }: Charged, entry: string): boolean {
+/** Where CPU or memory has a quota, each container must set it. */
+function omitsRequiredResource({ spec, fromRequestOnly }: QuotaSubject, entry: string): boolean {
   const name = resourceOf(entry);
-  if (
-    isSketch ||
-    (name !== 'cpu' && name !== 'memory') ||
-    (spec.resources?.requests ?? spec.resources?.limits)
-  )
-    return false;
+  const hasPodResources = spec.resources?.requests ?? spec.resources?.limits;
+  if (fromRequestOnly || hasPodResources || (name !== 'cpu' && name !== 'memory')) return false;
   return containersOf(spec).some(
     ({ resources }) =>
       resources?.limits?.[name] === undefined &&
@@ -92,36 +88,36 @@ function usedOf(quota: Quota, entry: string, host: HostIndex): number {
   const counted = quota.used?.[entry];
   if (counted !== undefined) return parseAmount(resourceOf(entry), counted);
   let used = 0;
-  for (const { footprint } of host.workloads.podsIn(quota.namespace)) {
-    if (isInScope(footprint, quota, host)) used += chargeOf(footprint, entry);
+  for (const { usage } of host.workloads.podsIn(quota.namespace)) {
+    if (isInScope(usage, quota, host)) used += chargeOf(usage, entry);
   }
   return used;
 }
 
-/** How many times the quotas admit `wanted`, all in one namespace, after the pods that are `promised`. */
+/** How many copies of `wanted` the quotas admit after the assumed pods. All of `wanted` is in one namespace. */
 export function roomInQuotas(
   host: HostIndex,
-  wanted: Batch[],
-  promised: Batch[],
-): { most: number; reason: string } {
-  let least = { most: Infinity, reason: '' };
-  for (const quota of host.policies.quotas.get(wanted[0]?.replica.namespace ?? '')) {
-    const covered = (batches: Batch[]): Batch[] =>
+  wanted: ReplicaBatch[],
+  assumedPods: ReplicaBatch[],
+): { max: number; reason: string } {
+  let tightest = { max: Infinity, reason: '' };
+  for (const quota of host.listers.quotas.get(wanted[0]?.replica.namespace ?? '')) {
+    const covered = (batches: ReplicaBatch[]): ReplicaBatch[] =>
       batches.filter(
         ({ replica }) => replica.namespace === quota.namespace && isInScope(replica, quota, host),
       );
-    const [ours, others] = [covered(wanted), covered(promised)];
+    const [ours, others] = [covered(wanted), covered(assumedPods)];
     for (const [entry, hard] of Object.entries(quota.hard)) {
-      if (ours.some(({ replica }) => leavesOut(replica, entry)))
-        return { most: 0, reason: `quota ${quota.name}: every container must set ${entry}` };
-      const sum = (batches: Batch[]): number =>
+      if (ours.some(({ replica }) => omitsRequiredResource(replica, entry)))
+        return { max: 0, reason: `quota ${quota.name}: every container must set ${entry}` };
+      const sum = (batches: ReplicaBatch[]): number =>
         batches.reduce((total, { replica, count }) => total + chargeOf(replica, entry) * count, 0);
       const each = sum(ours);
       if (each === 0) continue;
       const left = parseAmount(resourceOf(entry), hard) - usedOf(quota, entry, host) - sum(others);
-      const most = Math.max(0, Math.floor(left / each));
-      if (most < least.most) least = { most, reason: `quota ${quota.name}: no more ${entry}` };
+      const max = Math.max(0, Math.floor(left / each));
+      if (max < tightest.max) tightest = { max, reason: `quota ${quota.name}: no more ${entry}` };
     }
   }
-  return least;
+  return tightest;
 }

@@ -1,3 +1,4 @@
+// Resource quantities as plain numbers.
 import { podRequests, type Quantities } from '../../kube/pod-requests.js';
 import { amountOf, parseAmount, type QuantityText } from '../../kube/quantity.js';
 import type { PodSpec } from '../../kube/types.js';
@@ -13,14 +14,14 @@ export function amountsOf(quantities: Quantities): Amounts {
 
 export function parseAmounts(list: Record<string, QuantityText> | undefined): Amounts {
   const amounts: Amounts = new Map();
-  for (const name in list) amounts.set(name, parseAmount(name, list[name] ?? 0));
+  for (const [name, text] of Object.entries(list ?? {})) amounts.set(name, parseAmount(name, text));
   return amounts;
 }
 
-/** What a pod takes of a node: all that it requests, and one of the node's `pods`. */
+/** What a pod uses on its node: its requests, and one of the node's `pods`. */
 export function demandOf(spec: PodSpec): Amounts {
   const [only] = spec.containers;
-  // With nothing to add up, rounding first gives the same, and spares the exact arithmetic.
+  // One container needs no sum, so the slower exact arithmetic can be skipped.
   const isSimple = spec.containers.length === 1 && !spec.initContainers && !spec.resources && !spec.overhead;
   const demand = isSimple
     ? parseAmounts({ ...only?.resources?.limits, ...only?.resources?.requests })

@@ -1,22 +1,22 @@
+// Nodes, reduced to what placement needs, and sets of them that are quick to scan.
 import { groupsInLabels } from '../../api/names.js';
 import { labelOf, meets, type Requirement } from '../../kube/selectors.js';
 import type { Labels, Node, Taint } from '../../kube/types.js';
 import { getOrCreate, interned } from '../../util/collections.js';
 import { parseAmounts, type Amounts } from './amounts.js';
 
-/** What placement needs to know of a node. */
-export interface NodeFacts {
+export interface NodeInfo {
   name: string;
   labels: Labels;
-  /** Those that keep pods away, with the ones that follow from a cordon or from not being Ready. */
+  /** The taints that block scheduling, including those implied by a cordon or by not being Ready. */
   taints: Taint[];
   allocatable: Amounts;
   isReady: boolean;
   isCordoned: boolean;
 }
 
-export interface IndexedNode extends NodeFacts {
-  /** Its place in the host's tables of free room. */
+export interface IndexedNode extends NodeInfo {
+  /** Its index in the arrays that HostIndex.free returns. */
   slot: number;
 }
 
@@ -27,12 +27,10 @@ export const UNREACHABLE = 'node.kubernetes.io/unreachable';
 const sharedTaints = interned((taints: Taint[]) => taints);
 const sharedAmounts = interned(parseAmounts);
 
-export function nodeFactsOf({ metadata, spec, status }: Node): NodeFacts {
-  const ready = status?.conditions?.find((it) => it.type === 'Ready')?.status;
-  const isCordoned = spec?.unschedulable === true;
+function blockingTaintsOf(spec: Node['spec'], ready: string | undefined): Taint[] {
   // The node controller adds these a moment later. A pod bound in between would not run.
   const implied = [
-    isCordoned && CORDONED,
+    spec?.unschedulable === true && CORDONED,
     ready === 'False' && NOT_READY,
     ready === 'Unknown' && UNREACHABLE,
   ];
@@ -40,19 +38,24 @@ export function nodeFactsOf({ metadata, spec, status }: Node): NodeFacts {
     ...implied.filter((key) => key !== false).map((key): Taint => ({ key, effect: 'NoSchedule' })),
     ...(spec?.taints ?? []).filter((it) => it.effect !== 'PreferNoSchedule'),
   ];
+  return taints.map(({ key, value, effect }) => ({ key, value, effect }));
+}
+
+export function nodeInfoOf({ metadata, spec, status }: Node): NodeInfo {
+  const ready = status?.conditions?.find((it) => it.type === 'Ready')?.status;
   return {
     name: metadata.name,
     labels: metadata.labels ?? {},
-    taints: sharedTaints(taints.map(({ key, value, effect }) => ({ key, value, effect }))),
+    taints: sharedTaints(blockingTaintsOf(spec, ready)),
     allocatable: sharedAmounts(status?.allocatable ?? status?.capacity ?? {}),
     isReady: ready === 'True',
-    isCordoned,
+    isCordoned: spec?.unschedulable === true,
   };
 }
 
 /** One property of each node of a set, so that a test runs once for each distinct value. */
 export class Column<Value> {
-  /** For each node, its value's place in `values`. */
+  /** For each node, the index of its value in `values`. */
   readonly ids: Int32Array;
   /** The first stands for nodes that have no value. */
   readonly values: (Value | undefined)[] = [undefined];
@@ -71,26 +74,29 @@ export class Column<Value> {
     for (let id = 0; id < passes.length; id++) passes[id] = test(this.values[id], id) ? 1 : 0;
     return passes;
   }
+
+  /** Like `passing`, for an allow list or a deny list. It looks up the listed values, as the column may have many more. */
+  listing(values: Iterable<Value>, isAllowList: boolean): Uint8Array {
+    const passes = new Uint8Array(this.values.length).fill(isAllowList ? 0 : 1);
+    for (const value of values) {
+      const id = this.idOf.get(value);
+      if (id !== undefined) passes[id] = isAllowList ? 1 : 0;
+    }
+    return passes;
+  }
 }
 
 /** For each value of a column, 1 if it meets the requirement. */
 export function valuesMeeting(column: Column<string>, requirement: Requirement): Uint8Array {
   const { operator, values = [] } = requirement;
   if (operator !== 'In' && operator !== 'NotIn') return column.passing((value) => meets(value, requirement));
-  // A column can have as many values as nodes, so look up the few that are named.
-  const named = operator === 'In' ? 1 : 0;
-  const passes = new Uint8Array(column.values.length).fill(1 - named);
-  for (const value of values) {
-    const id = column.idOf.get(value);
-    if (id !== undefined) passes[id] = named;
-  }
-  return passes;
+  return column.listing(values, operator === 'In');
 }
 
 // Callers choose the label keys, so their number needs a bound.
-const MOST_COLUMNS = 64;
+const MAX_COLUMNS = 64;
 
-/** The nodes of a group or a host, laid out for fast scans. A new one replaces it when any of them changes. */
+/** The nodes of a group or a host, laid out for fast scans. It is rebuilt when any of them changes. */
 export class NodeSet {
   readonly slots: Int32Array;
   readonly taints: Column<Taint[]>;
@@ -107,11 +113,11 @@ export class NodeSet {
   }
 
   label(key: string): Column<string> {
-    if (this.#labels.size > MOST_COLUMNS) this.#labels.clear();
+    if (this.#labels.size > MAX_COLUMNS) this.#labels.clear();
     return getOrCreate(this.#labels, key, () => new Column(this.nodes, (node) => labelOf(node.labels, key)));
   }
 
-  /** A node's place in the set, or -1. */
+  /** A node's index in the set, or -1. */
   indexOf(node: IndexedNode): number {
     return (this.#indexes ??= new Map(this.nodes.map((it, i) => [it, i]))).get(node) ?? -1;
   }

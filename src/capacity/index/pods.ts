@@ -1,30 +1,32 @@
-// Cuts a pod down to what placement needs. Pods made from one template share nearly all of it.
+// Pods, reduced to what placement needs. Pods of one template share nearly all of that data.
 import { groupsInLabels } from '../../api/names.js';
+import { ownerOfPod, type Owner } from '../../kube/owners.js';
 import { hasFinished } from '../../kube/pods.js';
 import { parseQuantity } from '../../kube/quantity.js';
+import { DAEMON_SETS, PODS } from '../../kube/resources.js';
 import { labelOf } from '../../kube/selectors.js';
 import type { Container, Labels, Pod, PodSpec } from '../../kube/types.js';
 import { interned } from '../../util/collections.js';
 import { demandOf, type Amounts } from './amounts.js';
 import { requiredAntiAffinity, type AffinityTerm } from './terms.js';
 
-export interface HostPort {
+interface HostPort {
   /** Such as "8080" or "53/UDP". */
   port: string;
   /** Empty for all of the node's addresses. */
   address: string;
 }
 
-/** What a pod holds on its node. */
-export interface Footprint {
+/** What a pod uses on its node. */
+interface PodUsage {
   demand: Amounts;
   ports: HostPort[];
   /** The parts of its spec that these come from. */
   spec: PodSpec;
 }
 
-/** What other pods' rules see of a pod. */
-export interface Traits {
+/** What other pods' affinity terms and spread constraints see of a pod. */
+export interface PodMeta {
   key: string;
   namespace: string;
   labels: Labels;
@@ -32,13 +34,13 @@ export interface Traits {
   isTerminating: boolean;
 }
 
-export interface Occupant {
-  footprint: Footprint;
-  traits: Traits;
+export interface PodOnNode {
+  usage: PodUsage;
+  meta: PodMeta;
 }
 
 /** A pod that waits for a node. */
-export interface Waiting {
+export interface PendingPod {
   key: string;
   namespace: string;
   labels: Labels;
@@ -48,24 +50,22 @@ export interface Waiting {
   isUnschedulable: boolean;
 }
 
-export interface PodFacts extends Occupant {
-  /** Where it runs, or is certain to. */
+export interface PodInfo extends PodOnNode {
+  /** The node that it is bound to or certain to get. */
   node: string | undefined;
-  waiting: Waiting | undefined;
+  pending: PendingPod | undefined;
   owner: Owner;
   claims: string[] | undefined;
   /** In milliseconds since 1970. */
   unschedulableSince: number | undefined;
 }
 
-/** A pod's controller, or the pod itself if it has none. */
-export interface Owner {
-  kind: string;
-  name: string;
-}
-
 type ResourceList = Record<string, string>;
 type StatusOfContainer = NonNullable<NonNullable<Pod['status']>['containerStatuses']>[number];
+
+function formatPort(number: number, protocol: string | undefined): string {
+  return protocol && protocol !== 'TCP' ? `${number}/${protocol}` : String(number);
+}
 
 export function hostPortsOf(spec: PodSpec): HostPort[] {
   const found: HostPort[] = [];
@@ -73,8 +73,8 @@ export function hostPortsOf(spec: PodSpec): HostPort[] {
   for (const container of [...sidecars, ...spec.containers]) {
     for (const { hostPort, containerPort, hostIP = '', protocol } of container.ports ?? []) {
       const number = hostPort || (spec.hostNetwork ? containerPort : 0);
-      const port = protocol && protocol !== 'TCP' ? `${number}/${protocol}` : String(number);
-      if (number > 0) found.push({ port, address: hostIP === '0.0.0.0' ? '' : hostIP });
+      if (number > 0)
+        found.push({ port: formatPort(number, protocol), address: hostIP === '0.0.0.0' ? '' : hostIP });
     }
   }
   return found;
@@ -93,19 +93,19 @@ function largestOf(...lists: (ResourceList | undefined)[]): ResourceList {
   return largest;
 }
 
-/** The parts of a spec that say what a pod holds. While it is resized, that is the larger of old and new. */
-function holdingsOf(spec: PodSpec, status?: Pod['status']): PodSpec {
-  const isRefused = status?.conditions?.some(
+/** The parts of a spec that decide a pod's usage. During a resize, the larger of the old and new requests counts. */
+function usageSpecOf(spec: PodSpec, status?: Pod['status']): PodSpec {
+  const isInfeasible = status?.conditions?.some(
     (it) => it.type === 'PodResizePending' && it.reason === 'Infeasible',
   );
-  const cut = (
+  const trim = (
     { name, resources, restartPolicy, ports }: Container,
     all?: StatusOfContainer[],
   ): Container => {
     const actual = all?.find((it) => it.name === name);
-    const wanted = isRefused ? undefined : resources?.requests;
+    const desired = isInfeasible ? undefined : resources?.requests;
     const requests = actual?.resources
-      ? largestOf(wanted, actual.resources.requests, actual.allocatedResources)
+      ? largestOf(desired, actual.resources.requests, actual.allocatedResources)
       : resources?.requests;
     return {
       name: '',
@@ -116,8 +116,8 @@ function holdingsOf(spec: PodSpec, status?: Pod['status']): PodSpec {
   };
   const { overhead, resources, hostNetwork, priorityClassName, activeDeadlineSeconds } = spec;
   return {
-    containers: spec.containers.map((it) => cut(it, status?.containerStatuses)),
-    initContainers: spec.initContainers?.map((it) => cut(it, status?.initContainerStatuses)),
+    containers: spec.containers.map((it) => trim(it, status?.containerStatuses)),
+    initContainers: spec.initContainers?.map((it) => trim(it, status?.initContainerStatuses)),
     overhead,
     resources,
     hostNetwork,
@@ -126,35 +126,35 @@ function holdingsOf(spec: PodSpec, status?: Pod['status']): PodSpec {
   };
 }
 
-const sharedFootprint = interned((spec: PodSpec): Footprint => ({
+const sharedUsage = interned((spec: PodSpec): PodUsage => ({
   demand: demandOf(spec),
   ports: hostPortsOf(spec),
   spec,
 }));
-const sharedTraits = interned((traits: Omit<Traits, 'key'>, key): Traits => ({ key, ...traits }));
-const sharedWaiting = interned((waiting: Omit<Waiting, 'key'>, key): Waiting => ({ key, ...waiting }));
+const sharedMeta = interned((meta: Omit<PodMeta, 'key'>, key): PodMeta => ({ key, ...meta }));
+const sharedPending = interned((pending: Omit<PendingPod, 'key'>, key): PendingPod => ({ key, ...pending }));
 const sharedOwner = interned((owner: Owner) => owner);
 
-export function occupantOf(
+export function podOnNodeOf(
   { namespace, labels, spec }: { namespace: string; labels: Labels; spec: PodSpec },
   status?: Pod['status'],
   isTerminating = false,
-): Occupant {
+): PodOnNode {
   return {
-    footprint: sharedFootprint(holdingsOf(spec, status)),
-    traits: sharedTraits({ namespace, labels, antiAffinity: requiredAntiAffinity(spec), isTerminating }),
+    usage: sharedUsage(usageSpecOf(spec, status)),
+    meta: sharedMeta({ namespace, labels, antiAffinity: requiredAntiAffinity(spec), isTerminating }),
   };
 }
 
-function waitingOf({ namespace, labels }: Traits, spec: PodSpec, isUnschedulable: boolean): Waiting {
+function pendingPodOf({ namespace, labels }: PodMeta, spec: PodSpec, isUnschedulable: boolean): PendingPod {
   const { nodeSelector, affinity, tolerations, topologySpreadConstraints } = spec;
   const volumes = spec.volumes?.filter((it) => it.persistentVolumeClaim);
-  const inNamespace = /^(.+?)--/.exec(namespace)?.[1];
-  return sharedWaiting({
+  const groupOfNamespace = /^(.+?)--/.exec(namespace)?.[1];
+  return sharedPending({
     namespace,
     labels,
-    spec: { ...holdingsOf(spec), nodeSelector, affinity, tolerations, topologySpreadConstraints, volumes },
-    group: groupsInLabels(nodeSelector)[0] ?? inNamespace ?? '',
+    spec: { ...usageSpecOf(spec), nodeSelector, affinity, tolerations, topologySpreadConstraints, volumes },
+    group: groupsInLabels(nodeSelector)[0] ?? groupOfNamespace ?? '',
     isUnschedulable,
   });
 }
@@ -171,29 +171,32 @@ function unschedulableSince({ spec, status }: Pod): number | undefined {
   return Date.parse(scheduled.lastTransitionTime ?? '') || 0;
 }
 
-function nodeOf(spec: PodSpec, status: Pod['status'], isDaemonWithRoom: boolean): string | undefined {
-  return spec.nodeName || status?.nominatedNodeName || (isDaemonWithRoom ? daemonNodeOf(spec) : undefined);
+function nodeOf(spec: PodSpec, status: Pod['status'], isSchedulableDaemon: boolean): string | undefined {
+  return spec.nodeName || status?.nominatedNodeName || (isSchedulableDaemon ? daemonNodeOf(spec) : undefined);
 }
 
-/** Undefined for a pod that holds nothing and never will. */
-export function podFactsOf(pod: Pod): PodFacts | undefined {
+function isPending(spec: PodSpec, node: string | undefined): boolean {
+  return node === undefined && !spec.schedulingGates?.length;
+}
+
+/** Undefined for a pod that uses no resources and never will. */
+export function podInfoOf(pod: Pod): PodInfo | undefined {
   const { metadata, spec, status } = pod;
   const { namespace = 'default', labels = {} } = metadata;
   const isTerminating = metadata.deletionTimestamp !== undefined;
   if (!spec || hasFinished(pod) || (isTerminating && !spec.nodeName)) return undefined;
 
-  const { footprint, traits } = occupantOf({ namespace, labels, spec }, status, isTerminating);
-  const { kind, name } = metadata.ownerReferences?.[0] ?? { kind: 'Pod', name: metadata.name };
+  const { usage, meta } = podOnNodeOf({ namespace, labels, spec }, status, isTerminating);
+  const owner = ownerOfPod(metadata);
   const since = unschedulableSince(pod);
-  const node = nodeOf(spec, status, kind === 'DaemonSet' && since === undefined);
-  const isWaiting = node === undefined && !spec.schedulingGates?.length;
+  const node = nodeOf(spec, status, owner.kind === DAEMON_SETS.kind && since === undefined);
   const claims = claimsOf(spec);
   return {
-    footprint,
-    traits,
+    usage,
+    meta,
     node,
-    waiting: isWaiting ? waitingOf(traits, spec, since !== undefined) : undefined,
-    owner: kind === 'Pod' ? { kind, name } : sharedOwner({ kind, name }),
+    pending: isPending(spec, node) ? pendingPodOf(meta, spec, since !== undefined) : undefined,
+    owner: owner.kind === PODS.kind ? owner : sharedOwner(owner),
     claims: claims.length > 0 ? claims : undefined,
     unschedulableSince: since,
   };

@@ -1,6 +1,7 @@
+import { floatAt } from './arrays.js';
 import type { HostIndex } from './host-index.js';
 
-/** A group's room. Amounts are millicores of CPU and whole units of all else. */
+/** A group's capacity. Amounts are millicores of CPU and whole units of all else. */
 export interface GroupSummary {
   nodes: number;
   readyNodes: number;
@@ -22,7 +23,7 @@ export function summarize(host: HostIndex, group: string): GroupSummary {
     if (!node.isReady || node.isCordoned) continue;
     for (const [name, amount] of node.allocatable) {
       allocatable.set(name, (allocatable.get(name) ?? 0) + amount);
-      free.set(name, (free.get(name) ?? 0) + Math.max(0, host.free(name)[node.slot] ?? 0));
+      free.set(name, (free.get(name) ?? 0) + Math.max(0, floatAt(host.free(name), node.slot)));
     }
   }
   return {

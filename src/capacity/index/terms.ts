@@ -1,4 +1,4 @@
-// How one pod names others: affinity terms and spread constraints.
+// Affinity terms and spread constraints: how one pod selects others.
 import { labelOf, requirementsOf, type Requirement } from '../../kube/selectors.js';
 import type { Labels, LabelSelector, PodSpec } from '../../kube/types.js';
 
@@ -22,18 +22,18 @@ export function requiredSpread({ topologySpreadConstraints: all }: PodSpec): Spr
   return all?.filter((it) => it.whenUnsatisfiable !== 'ScheduleAnyway') ?? NONE;
 }
 
-interface Selecting {
+interface PodSelectingTerm {
   labelSelector?: LabelSelector | undefined;
   matchLabelKeys?: string[] | undefined;
   mismatchLabelKeys?: string[] | undefined;
 }
 
-/** What a term of a pod with these labels asks of other pods' labels. Undefined if it selects none. */
-export function requirementsOfTerm(term: Selecting, own: Labels): Requirement[] | undefined {
+/** The label requirements of a term, given its own pod's labels. Undefined if the term selects no pod. */
+export function requirementsOfTerm(term: PodSelectingTerm, ownLabels: Labels): Requirement[] | undefined {
   if (!term.labelSelector) return undefined;
   const compared = (operator: string, keys: string[] = NONE): Requirement[] =>
     keys.flatMap((key) => {
-      const value = labelOf(own, key);
+      const value = labelOf(ownLabels, key);
       return value === undefined ? [] : { key, operator, values: [value] };
     });
   return [
@@ -43,8 +43,11 @@ export function requirementsOfTerm(term: Selecting, own: Labels): Requirement[] 
   ];
 }
 
-/** The namespaces that a term names outright. With neither a list nor a selector, that is its pod's own. */
-export function namespacesOfTerm({ namespaces, namespaceSelector }: AffinityTerm, own: string): string[] {
+/** The namespaces that a term lists. With neither a list nor a selector, a term means its own pod's namespace. */
+export function namespacesOfTerm(
+  { namespaces, namespaceSelector }: AffinityTerm,
+  ownNamespace: string,
+): string[] {
   if (namespaces?.length) return namespaces;
-  return namespaceSelector ? NONE : [own];
+  return namespaceSelector ? NONE : [ownNamespace];
 }

@@ -1,7 +1,7 @@
 import { hostPortsOf } from '../index/pods.js';
-import type { Rule } from './rule.js';
+import type { PlacementRule } from './rule.js';
 
-export const hostPorts: Rule = {
+export const hostPorts: PlacementRule = {
   name: 'host-ports',
   apply({ spec }, fit, host) {
     for (const { port, address } of hostPortsOf(spec)) {

@@ -1,12 +1,13 @@
+// Loads operators' rule files.
 import { pathToFileURL } from 'node:url';
 import { messageOf } from '../../util/errors.js';
-import { BUILT_IN_RULES } from './index.js';
-import type { Rule } from './rule.js';
+import { BUILT_IN_RULES } from './built-in.js';
+import type { PlacementRule } from './rule.js';
 
-async function loadRule(file: string): Promise<Rule> {
+async function loadRule(file: string): Promise<PlacementRule> {
   const loaded = (await import(pathToFileURL(file).href).catch((cause: unknown) => {
     throw new Error(`${file}: ${messageOf(cause).split('\n')[0] ?? ''}`, { cause });
-  })) as { default?: Partial<Rule> };
+  })) as { default?: Partial<PlacementRule> };
   const rule = loaded.default;
   if (typeof rule?.name !== 'string' || typeof rule.apply !== 'function')
     throw new Error(`${file}: the default export must be a rule: { name, apply(replica, fit, host) }`);
@@ -28,6 +29,6 @@ async function loadRule(file: string): Promise<Rule> {
 }
 
 /** The built-in rules, then those in an operator's files. */
-export async function loadRules(files: readonly string[]): Promise<Rule[]> {
+export async function loadRules(files: readonly string[]): Promise<PlacementRule[]> {
   return [...BUILT_IN_RULES, ...(await Promise.all(files.map(loadRule)))];
 }

@@ -1,6 +1,6 @@
-import type { Rule } from './rule.js';
+import type { PlacementRule } from './rule.js';
 
-export const resources: Rule = {
+export const resources: PlacementRule = {
   name: 'resources',
   apply({ demand }, fit, host) {
     for (const [name, amount] of demand)

@@ -1,10 +1,10 @@
 import { tolerates } from '../../kube/taints.js';
 import type { PodSpec, Taint } from '../../kube/types.js';
+import type { Fit } from '../fit/fit.js';
 import { CORDONED, NOT_READY, UNREACHABLE } from '../index/nodes.js';
-import type { Fit } from '../solver/fit.js';
-import type { Rule } from './rule.js';
+import type { PlacementRule } from './rule.js';
 
-/** Admission lets every pod stay for a while on a node that has fallen silent. */
+/** Admission gives every pod a toleration for these two taints. */
 function isToleratedByAll({ key, effect }: Taint): boolean {
   return effect === 'NoExecute' && (key === NOT_READY || key === UNREACHABLE);
 }
@@ -15,20 +15,20 @@ function reasonFor({ key, value, effect }: Taint): string {
   return `taint ${key}${value ? `=${value}` : ''}:${effect}`;
 }
 
-export function keepTolerated(fit: Fit, { tolerations = [] }: PodSpec): void {
+export function filterByTaints(fit: Fit, { tolerations = [] }: PodSpec): void {
   const { ids, values } = fit.set.taints;
   if (values.length === 1) return;
-  const obstacles = values.map((all) =>
+  const untolerated = values.map((all) =>
     all?.find((taint) => !isToleratedByAll(taint) && !tolerations.some((it) => tolerates(it, taint))),
   );
-  fit.keepPassing(
-    (id) => reasonFor(obstacles[id] as Taint),
+  fit.filterByColumn(
+    (id) => reasonFor(untolerated[id] as Taint),
     ids,
-    fit.set.taints.passing((_, id) => !obstacles[id]),
+    fit.set.taints.passing((_, id) => !untolerated[id]),
   );
 }
 
-export const taints: Rule = {
+export const taints: PlacementRule = {
   name: 'taints',
-  apply: ({ spec }, fit) => keepTolerated(fit, spec),
+  apply: ({ spec }, fit) => filterByTaints(fit, spec),
 };

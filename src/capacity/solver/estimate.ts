@@ -1,136 +1,147 @@
-import { admit, namespaceIn, type TargetCluster, type Template } from '../admission/admission.js';
+// The entry points of capacity/: how many replicas or sets fit, and how many replicas found no node.
+import { admit, namespaceIn, type TargetCluster } from '../admission/admission.js';
 import { roomInQuotas } from '../admission/quota.js';
-import type { Batch, Rule } from '../rules/rule.js';
-import { returningReplicas } from '../rules/volumes.js';
-import { pendingIn, promisedIn, type Component } from './arrivals.js';
-import { MOST_REPLICAS, type Limit } from './fit.js';
-import { Squeeze } from './squeeze.js';
-import { Trial } from './trial.js';
+import type { ReplicaBatch } from '../admission/replica.js';
+import type { WorkloadTemplate } from '../admission/templates.js';
+import type { WorkloadName } from '../cluster-source.js';
+import { MAX_REPLICAS, type LimitingFactor } from '../fit/fit.js';
+import type { PlacementRule } from '../rules/rule.js';
+import { assumedPodsIn, pendingPodsIn, type Component } from './incoming-pods.js';
+import { returningReplicas } from './returning-replicas.js';
+import { Simulation } from './simulation.js';
+import { WorstCasePlacer } from './worst-case-placer.js';
 
-export interface Circumstances {
-  rules: readonly Rule[];
+interface EstimateContext {
+  rules: readonly PlacementRule[];
   /** Workloads that Karmada has assigned here, whose pods may not exist yet. */
   assumed?: readonly Component[][];
   explain?: boolean;
 }
 
-export interface Estimate {
+interface Estimate {
   replicas: number;
   /** Only if asked to explain. */
-  limits?: Limit[];
+  limits?: LimitingFactor[];
 }
 
-// Each costs an estimate of its own. The answer goes no higher than this where there are more.
-const MOST_RETURNING = 200;
+// Each returning replica needs an estimate of its own. If there are more, the answer is capped here.
+const MAX_RETURNING_REPLICAS = 200;
 
-// Some tens of milliseconds. Past it, the answer is the sets that are known to fit so far.
-const MOST_STEPS_FOR_SETS = 500_000;
+// This takes some tens of milliseconds. Past it, the answer is the number of sets placed so far.
+const MAX_STEPS_FOR_SETS = 500_000;
 
-function tryOut<T>(place: TargetCluster, rules: readonly Rule[], work: (trial: Trial) => T): T {
-  const trial = new Trial(place.host, place.host.nodesOf(place.group), rules);
+function simulate<T>(
+  cluster: TargetCluster,
+  rules: readonly PlacementRule[],
+  work: (simulation: Simulation) => T,
+): T {
+  const simulation = new Simulation(cluster.host, cluster.host.nodesOf(cluster.group), rules);
   try {
-    return work(trial);
+    return work(simulation);
   } finally {
-    trial.end();
+    simulation.rollBack();
   }
 }
 
 /** How many more replicas the host would admit and its scheduler would bind. */
 export function estimateReplicas(
-  place: TargetCluster,
-  template: Template,
-  { rules, assumed = [], explain }: Circumstances,
+  cluster: TargetCluster,
+  template: WorkloadTemplate,
+  { rules, assumed = [], explain }: EstimateContext,
 ): Estimate {
-  const replica = admit(place, template);
-  if (replica.refusal !== undefined) return { replicas: 0, limits: [{ reason: replica.refusal }] };
-  const promised = promisedIn(place, assumed);
-  return tryOut(place, rules, (trial) => {
-    let displaced = trial.makeWay([...pendingIn(place), ...promised], replica);
-    // A StatefulSet grows in order, so a replica that cannot reach its old volume holds up the rest.
+  const replica = admit(cluster, template);
+  if (replica.rejection !== undefined) return { replicas: 0, limits: [{ reason: replica.rejection }] };
+  const assumedPods = assumedPodsIn(cluster, assumed);
+  return simulate(cluster, rules, (simulation) => {
+    let displaced = simulation.placeIncoming([...pendingPodsIn(cluster), ...assumedPods], replica);
+    // A StatefulSet grows in order, so a replica that cannot reach its old volume blocks the later ones.
     let [next, returned] = [replica, 0];
-    for (const returning of returningReplicas(place.host, template, replica)) {
-      if (returned === MOST_RETURNING || trial.fit(returning).replicas() === 0) {
+    for (const returning of returningReplicas(cluster.host, template, replica)) {
+      if (returned === MAX_RETURNING_REPLICAS || simulation.fit(returning).replicas() === 0) {
         next = returning;
         break;
       }
-      displaced += trial.makeWay([{ replica: returning, count: 1 }], replica);
+      displaced += simulation.placeIncoming([{ replica: returning, count: 1 }], replica);
       returned++;
     }
-    const fit = trial.fit(next, explain);
+    const fit = simulation.fit(next, explain);
     if (next !== replica) fit.limitTotal('replicas with volumes of their own', 0);
     if (displaced > 0) fit.limitTotal('pending pods', fit.replicas() - displaced);
-    const { most, reason } = roomInQuotas(place.host, [{ replica, count: 1 }], promised);
-    fit.limitTotal(reason, most - returned);
+    const { max, reason } = roomInQuotas(cluster.host, [{ replica, count: 1 }], assumedPods);
+    fit.limitTotal(reason, max - returned);
     return {
-      replicas: Math.min(most, returned + fit.replicas()),
+      replicas: Math.min(max, returned + fit.replicas()),
       limits: explain ? fit.limits() : undefined,
     };
   });
 }
 
-/** The sets for which `target` finds room even if all their other pods come first, and go where it suffers most. */
+/** The number of sets whose `target` pods still fit if their other pods are placed first, on the worst nodes. */
 function setsFor(
-  trial: Trial,
-  target: Batch,
-  others: Batch[],
-  { most, displaced }: { most: number; displaced: number },
+  simulation: Simulation,
+  target: ReplicaBatch,
+  others: ReplicaBatch[],
+  { max, displaced }: { max: number; displaced: number },
 ): number {
-  const fit = trial.fit(target.replica);
-  const alone = Math.min(most, Math.floor((fit.replicas() - displaced) / target.count));
+  const fit = simulation.fit(target.replica);
+  const alone = Math.min(max, Math.floor((fit.replicas() - displaced) / target.count));
   if (others.length === 0 || alone <= 0) return Math.max(0, alone);
   const stepsEach = others.reduce((pods, { count }) => pods + count, 0) * others.length * (others.length + 1);
-  if (stepsEach > MOST_STEPS_FOR_SETS) throw new Error('one set has too many replicas to place');
-  const highest = Math.min(alone, Math.floor(MOST_STEPS_FOR_SETS / stepsEach));
-  const rivals = others.map(({ replica }) => ({ demand: replica.demand, room: trial.fit(replica).room }));
-  const squeeze = new Squeeze(
-    trial.host,
-    trial.set,
+  if (stepsEach > MAX_STEPS_FOR_SETS) throw new Error('one set has too many replicas to place');
+  const highest = Math.min(alone, Math.floor(MAX_STEPS_FOR_SETS / stepsEach));
+  const competitors = others.map(({ replica }) => ({
+    demand: replica.demand,
+    room: simulation.fit(replica).room,
+  }));
+  const placer = new WorstCasePlacer(
+    simulation.host,
+    simulation.set,
     { demand: target.replica.demand, room: fit.room },
-    rivals,
+    competitors,
   );
-  const placeAll = ({ count }: Batch, rival: number): boolean => {
-    for (let placed = 0; placed < count; placed++) if (squeeze.place(rival) === undefined) return false;
+  const placeAll = ({ count }: ReplicaBatch, competitor: number): boolean => {
+    for (let placed = 0; placed < count; placed++) if (placer.place(competitor) === undefined) return false;
     return true;
   };
   for (let sets = 1; sets <= highest; sets++) {
-    if (!others.every(placeAll) || squeeze.room - displaced < sets * target.count) return sets - 1;
+    if (!others.every(placeAll) || placer.room - displaced < sets * target.count) return sets - 1;
   }
   return highest;
 }
 
 /** How many more times all of the components, each with all of its replicas, would be bound. */
 export function estimateSets(
-  place: TargetCluster,
+  cluster: TargetCluster,
   components: readonly Component[],
-  { rules, assumed = [] }: Circumstances,
+  { rules, assumed = [] }: EstimateContext,
 ): number {
   const wanted = components
     .filter(({ replicas }) => replicas > 0)
-    .map(({ template, replicas }) => ({ replica: admit(place, template), count: replicas }));
-  if (wanted.some(({ replica }) => replica.refusal !== undefined)) return 0;
-  const promised = promisedIn(place, assumed);
-  const arrivals = [...pendingIn(place), ...promised];
-  let most = Math.min(MOST_REPLICAS, roomInQuotas(place.host, wanted, promised).most);
+    .map(({ template, replicas }) => ({ replica: admit(cluster, template), count: replicas }));
+  if (wanted.some(({ replica }) => replica.rejection !== undefined)) return 0;
+  const assumedPods = assumedPodsIn(cluster, assumed);
+  const incoming = [...pendingPodsIn(cluster), ...assumedPods];
+  let max = Math.min(MAX_REPLICAS, roomInQuotas(cluster.host, wanted, assumedPods).max);
   for (const target of wanted) {
-    most = tryOut(place, rules, (trial) => {
-      const displaced = trial.makeWay(arrivals, target.replica);
+    max = simulate(cluster, rules, (simulation) => {
+      const displaced = simulation.placeIncoming(incoming, target.replica);
       return setsFor(
-        trial,
+        simulation,
         target,
         wanted.filter((it) => it !== target),
-        { most, displaced },
+        { max, displaced },
       );
     });
   }
-  return most;
+  return max;
 }
 
-/** How many of a workload's current replicas the scheduler has found no node for since before `time`. */
+/** How many of a workload's current replicas the scheduler marked Unschedulable before `time`. */
 export function unschedulableReplicas(
-  place: TargetCluster,
-  { kind, namespace, name }: { kind: string; namespace: string; name: string },
+  cluster: TargetCluster,
+  { kind, namespace, name }: WorkloadName,
   time: number,
 ): number {
-  const pods = place.host.currentReplicas(namespaceIn(place, namespace), kind, name);
+  const pods = cluster.host.currentReplicas(namespaceIn(cluster, namespace), kind, name);
   return pods.filter(({ unschedulableSince = Infinity }) => unschedulableSince < time).length;
 }

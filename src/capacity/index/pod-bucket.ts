@@ -1,15 +1,15 @@
 import { CountMap } from '../../util/collections.js';
-import type { IndexedNode } from '../index/nodes.js';
-import type { Traits } from '../index/pods.js';
+import type { IndexedNode } from './nodes.js';
+import type { PodMeta } from './pods.js';
 
-/** Bound pods that no selector can tell apart, and where they are. */
-export class Cohort {
-  // At an edge site most are on one node, and a map for each would be a quarter of the index.
+/** Bound pods with the same namespace, labels and anti-affinity, counted by node. */
+export class PodBucket {
+  // At an edge site most buckets have one node. A map for each would take a quarter of the index's memory.
   #node: IndexedNode | undefined;
   #count = 0;
   #others: CountMap<IndexedNode> | undefined;
 
-  constructor(readonly traits: Traits) {}
+  constructor(readonly meta: PodMeta) {}
 
   get isEmpty(): boolean {
     return this.#count === 0 && !this.#others?.size;

@@ -1,4 +1,4 @@
-// The host's objects, other than nodes and pods, that decide whether a pod is admitted and where it can go.
+// Caches of the host's objects, other than nodes and pods, that decide whether a pod is admitted and where it can go.
 import type * as k8s from '@kubernetes/client-node';
 import { keptRecordOf } from '../../api/kept-claims.js';
 import { Informer } from '../../kube/informer.js';
@@ -10,8 +10,8 @@ import { NAME_LABEL } from '../../kube/well-known.js';
 import { setPresence } from '../../util/collections.js';
 import { SetMap } from '../../util/set-map.js';
 
-export type LimitRange = Stored<k8s.V1LimitRange>;
-export type ResourceQuota = Stored<k8s.V1ResourceQuota>;
+type LimitRange = Stored<k8s.V1LimitRange>;
+type ResourceQuota = Stored<k8s.V1ResourceQuota>;
 export type NodeSelector = Wire<k8s.V1NodeSelector>;
 export type LimitRangeItem = Wire<k8s.V1LimitRangeItem>;
 
@@ -34,21 +34,16 @@ export interface Quota {
   namespace: string;
   scopes: Wire<k8s.V1ScopedResourceSelectorRequirement>[];
   hard: Record<string, string>;
-  /** Undefined until the quota controller has counted. */
+  /** Undefined until the quota controller has written the status. */
   used: Record<string, string> | undefined;
 }
 
-export interface Claim {
+export interface ClaimInfo {
   /** The volume that it is bound to. */
   volume: string | undefined;
-  isForOnePod: boolean;
-  /** When its workload left, if it is kept. */
+  isReadWriteOncePod: boolean;
+  /** For a claim that was kept after its workload left the group: when that happened. */
   keptSince: string | undefined;
-}
-
-interface Following {
-  synced: boolean;
-  ageMs(): number;
 }
 
 function quotaOf({ metadata: { name, namespace = '' }, spec, status }: ResourceQuota): Quota {
@@ -62,53 +57,53 @@ function quotaOf({ metadata: { name, namespace = '' }, spec, status }: ResourceQ
   };
 }
 
-export class Policies {
-  readonly informers: Following[] = [];
+export class HostListers {
+  readonly informers: Pick<Informer<unknown>, 'synced' | 'ageMs'>[] = [];
   readonly namespaces;
   readonly volumes;
   readonly claims;
   readonly runtimeClasses;
-  /** Of each ReplicaSet. A Deployment's current one has the highest. */
+  /** Each ReplicaSet's revision. A Deployment's current ReplicaSet has the highest. */
   readonly revisions;
   readonly limitRanges = new SetMap<{ namespace: string; limits: LimitRangeItem[] }>();
   readonly quotas = new SetMap<Quota>();
   readonly #defaultPriorityClasses;
 
   constructor(source: Source, signal: AbortSignal) {
-    const follow = <Kept, T extends KubeObject>(
-      of: Resource<T>,
-      keep: (object: T) => Kept | undefined,
-    ): Informer<Kept, T> => {
-      const informer = new Informer(source, of, { transform: keep, signal });
+    const watch = <Cached, T extends KubeObject>(
+      type: Resource<T>,
+      transform: (object: T) => Cached | undefined,
+    ): Informer<Cached, T> => {
+      const informer = new Informer(source, type, { transform, signal });
       this.informers.push(informer);
       return informer;
     };
-    this.namespaces = follow(NAMESPACES, ({ metadata }) => metadata.labels);
-    this.volumes = follow(VOLUMES, ({ metadata, spec }) => ({
+    this.namespaces = watch(NAMESPACES, ({ metadata }) => metadata.labels);
+    this.volumes = watch(VOLUMES, ({ metadata, spec }) => ({
       nodeAffinity: spec?.nodeAffinity?.required,
       labels: metadata.labels,
     }));
-    this.claims = follow(VOLUME_CLAIMS, ({ metadata, spec }): Claim => ({
+    this.claims = watch(VOLUME_CLAIMS, ({ metadata, spec }): ClaimInfo => ({
       keptSince: keptRecordOf(metadata)?.since,
       volume: spec?.volumeName || undefined,
-      isForOnePod: spec?.accessModes?.includes('ReadWriteOncePod') === true,
+      isReadWriteOncePod: spec?.accessModes?.includes('ReadWriteOncePod') === true,
     }));
-    this.runtimeClasses = follow(RUNTIME_CLASSES, ({ overhead, scheduling }) => ({ overhead, scheduling }));
-    this.#defaultPriorityClasses = follow(PRIORITY_CLASSES, (it) =>
+    this.runtimeClasses = watch(RUNTIME_CLASSES, ({ overhead, scheduling }) => ({ overhead, scheduling }));
+    this.#defaultPriorityClasses = watch(PRIORITY_CLASSES, (it) =>
       it.globalDefault ? it.metadata.name : undefined,
     );
-    this.revisions = follow(
+    this.revisions = watch(
       REPLICA_SETS,
       ({ metadata }) => Number(labelOf(metadata.annotations, 'deployment.kubernetes.io/revision')) || 0,
     );
     const byNamespace =
-      <Kept extends { namespace: string }>(index: SetMap<Kept>) =>
-      (previous?: Kept, current?: Kept): void => {
+      <Cached extends { namespace: string }>(index: SetMap<Cached>) =>
+      (previous?: Cached, current?: Cached): void => {
         if (previous) setPresence(index, previous.namespace, previous, false);
         if (current) setPresence(index, current.namespace, current, true);
       };
-    follow(QUOTAS, quotaOf).onChange(byNamespace(this.quotas));
-    follow(LIMIT_RANGES, ({ metadata: { namespace = '' }, spec }) => ({
+    watch(QUOTAS, quotaOf).onChange(byNamespace(this.quotas));
+    watch(LIMIT_RANGES, ({ metadata: { namespace = '' }, spec }) => ({
       namespace,
       limits: spec?.limits ?? [],
     })).onChange(byNamespace(this.limitRanges));
@@ -118,7 +113,7 @@ export class Policies {
     return this.#defaultPriorityClasses.values().next().value as string | undefined;
   }
 
-  /** A namespace that is not there yet will at least be labelled with its name. */
+  /** A namespace that does not exist yet will have at least the label with its name. */
   labelsOfNamespace(name: string): Labels {
     return this.namespaces.get(name) ?? { [NAME_LABEL]: name };
   }

@@ -3,13 +3,13 @@ import { nodeAffinity } from './node-affinity.js';
 import { podAffinity } from './pod-affinity.js';
 import { podAntiAffinity } from './pod-anti-affinity.js';
 import { resources } from './resources.js';
-import type { Rule } from './rule.js';
+import type { PlacementRule } from './rule.js';
 import { taints } from './taints.js';
 import { topologySpread } from './topology-spread.js';
 import { volumes } from './volumes.js';
 
-/** Of two rules that leave a node the same room, the earlier is given as the reason. */
-export const BUILT_IN_RULES: readonly Rule[] = [
+/** If two rules give a node the same limit, the earlier one is reported as the reason. */
+export const BUILT_IN_RULES: readonly PlacementRule[] = [
   taints,
   nodeAffinity,
   volumes,

@@ -1,9 +1,9 @@
 import test from 'ava';
 import { deployment, nodeGroup } from '../harness/manifests.js';
-import { estimatorOf, node, pod, wanting, WEB } from './support.js';
+import { estimatorOf, node, pod, requesting, WEB } from './support.js';
 
 const site = (...objects: object[]) => estimatorOf([nodeGroup('g'), node('a'), node('b'), ...objects]);
-const asking = (cpu: string, more = {}) => ({
+const requestFor = (cpu: string, more = {}) => ({
   cluster: 'g',
   replicaRequirements: { resourceRequest: { cpu } },
   ...more,
@@ -17,7 +17,7 @@ const assuming = (...components: object[]) => ({ assumedWorkloads: [{ namespace:
 const ownedBy = (kind: string, name: string, labels = {}) => ({ ownerReferences: [{ kind, name }], labels });
 const ofDeployment = (name: string, hash = 'h1') =>
   ownedBy('ReplicaSet', `${name}-${hash}`, { 'pod-template-hash': hash, app: name });
-const stuck = (lastTransitionTime = '2020-01-01T00:00:00Z') => ({
+const unschedulable = (lastTransitionTime = '2020-01-01T00:00:00Z') => ({
   conditions: [{ type: 'PodScheduled', status: 'False', reason: 'Unschedulable', lastTransitionTime }],
 });
 const inShop = (kind: string, name: string, rest: object) => ({
@@ -30,60 +30,60 @@ const ports = [{ containerPort: 80, hostPort: 80 }];
 
 test('pending pods are deducted if they will be bound', async (t) => {
   const ask = await site(
-    pod('fits', wanting('2')),
-    pod('too-large', wanting('5'), {}, stuck()),
-    pod('gated', { ...wanting('1'), schedulingGates: [{ name: 'wait' }] }),
-    pod('other-group', wanting('1'), { namespace: 'h--shop' }),
+    pod('fits', requesting('2')),
+    pod('too-large', requesting('5'), {}, unschedulable()),
+    pod('gated', { ...requesting('1'), schedulingGates: [{ name: 'wait' }] }),
+    pod('other-group', requesting('1'), { namespace: 'h--shop' }),
     pod(
       'no-volume',
-      { ...wanting('1'), volumes: [{ persistentVolumeClaim: { claimName: 'none' } }] },
+      { ...requesting('1'), volumes: [{ persistentVolumeClaim: { claimName: 'none' } }] },
       {},
-      stuck(),
+      unschedulable(),
     ),
   );
-  t.is(ask(asking('1')), 6);
-  t.is(ask(asking('1')), 6, 'the first estimate left nothing behind');
-  t.is(ask({ ...asking('1'), cluster: 'edge' }), 5);
+  t.is(ask(requestFor('1')), 6);
+  t.is(ask(requestFor('1')), 6, 'the first estimate left nothing behind');
+  t.is(ask({ ...requestFor('1'), cluster: 'edge' }), 5);
 });
 
-test('pending pods are taken to go where they cost the most', async (t) => {
-  const ask = await site(pod('p', wanting('100m')), pod('q', wanting('100m')));
-  t.is(ask(asking('4')), 0);
+test('pending pods are assumed to go where they cost the most', async (t) => {
+  const ask = await site(pod('p', requesting('100m')), pod('q', requesting('100m')));
+  t.is(ask(requestFor('4')), 0);
 });
 
 test('a pending pod takes its host port', async (t) => {
   const ask = await site(
-    pod('p', wanting('1m', { ports })),
-    deployment('shop', 'web', { podSpec: wanting('1', { ports }) }),
+    pod('p', requesting('1m', { ports })),
+    deployment('shop', 'web', { podSpec: requesting('1', { ports }) }),
   );
-  t.is(ask(asking('1'), WEB), 1);
+  t.is(ask(requestFor('1'), WEB), 1);
 });
 
 test('an assumed workload counts once, whether its pods are bound, pending or not there yet', async (t) => {
   const ask = await site(
-    pod('bound', { ...wanting('1'), nodeName: 'a' }, ofDeployment('api')),
-    pod('pending', wanting('1'), ofDeployment('api')),
+    pod('bound', { ...requesting('1'), nodeName: 'a' }, ofDeployment('api')),
+    pod('pending', requesting('1'), ofDeployment('api')),
   );
-  t.is(ask(asking('1')), 6);
-  t.is(ask(asking('1', assuming(component('api', 2, '1')))), 6);
-  t.is(ask(asking('1', assuming(component('api', 5, '1')))), 3);
-  t.is(ask(asking('1', assuming(component('ap', 5, '1')))), 1);
-  t.is(ask(asking('1', assuming(component('huge', 2 ** 31 - 1, '1')))), 0);
+  t.is(ask(requestFor('1')), 6);
+  t.is(ask(requestFor('1', assuming(component('api', 2, '1')))), 6);
+  t.is(ask(requestFor('1', assuming(component('api', 5, '1')))), 3);
+  t.is(ask(requestFor('1', assuming(component('ap', 5, '1')))), 1);
+  t.is(ask(requestFor('1', assuming(component('huge', 2 ** 31 - 1, '1')))), 0);
 });
 
 test("the pods of an operator's components are recognised by their labels", async (t) => {
   const ask = await site(
-    pod('w', { ...wanting('1'), nodeName: 'a' }, ownedBy('Flink', 'job', { component: 'worker' })),
+    pod('w', { ...requesting('1'), nodeName: 'a' }, ownedBy('Flink', 'job', { component: 'worker' })),
   );
-  t.is(ask(asking('1', assuming(component('manager', 1, '1'), component('worker', 2, '1')))), 5);
+  t.is(ask(requestFor('1', assuming(component('manager', 1, '1'), component('worker', 2, '1')))), 5);
 });
 
 test('assumed pods count against the quota until they exist', async (t) => {
   const quota = inShop('ResourceQuota', 'q', { spec: { hard: { pods: 5 } }, status: { used: { pods: 1 } } });
-  const ask = await site(quota, pod('p', wanting('1m'), ofDeployment('api')));
-  t.is(ask(asking('1m'), WEB), 4);
-  t.is(ask(asking('1m', assuming(component('api', 3, '1m'))), WEB), 2);
-  t.is(ask(asking('1m')), 219, 'with no namespace no quota applies');
+  const ask = await site(quota, pod('p', requesting('1m'), ofDeployment('api')));
+  t.is(ask(requestFor('1m'), WEB), 4);
+  t.is(ask(requestFor('1m', assuming(component('api', 3, '1m'))), WEB), 2);
+  t.is(ask(requestFor('1m')), 219, 'with no namespace no quota applies');
 });
 
 test('a quota that has no status is counted from the pods, within its scope', async (t) => {
@@ -93,31 +93,50 @@ test('a quota that has no status is counted from the pods, within its scope', as
   const high = { priorityClassName: 'high' };
   const ask = await site(
     inShop('ResourceQuota', 'q', { spec: { hard: { cpu: 3 }, scopeSelector } }),
-    pod('p', { ...wanting('1'), ...high, nodeName: 'a' }),
-    pod('q', { ...wanting('1'), nodeName: 'a' }),
+    pod('p', { ...requesting('1'), ...high, nodeName: 'a' }),
+    pod('q', { ...requesting('1'), nodeName: 'a' }),
   );
   t.is(
     ask({ cluster: 'g', replicaRequirements: { resourceRequest: { cpu: '1' }, namespace: 'shop', ...high } }),
     2,
   );
-  t.is(ask(asking('1'), WEB), 6);
+  t.is(ask(requestFor('1'), WEB), 6);
 });
 
-test('where request and template differ, the request decides what it carries', async (t) => {
+test('where request and template differ, the request wins', async (t) => {
   const ask = await site(
     deployment('shop', 'web', { cpu: '1' }),
-    deployment('shop', 'port', { podSpec: wanting('1', { ports }) }),
+    deployment('shop', 'port', { podSpec: requesting('1', { ports }) }),
   );
-  t.is(ask(asking('2'), WEB), 4);
+  t.is(ask(requestFor('2'), WEB), 4);
   t.is(ask({ cluster: 'g' }, WEB), 8);
-  t.is(ask(asking('2'), { ...WEB, name: 'port' }), 2);
-  t.is(ask(asking('5'), { ...WEB, name: 'port' }), 0);
+  t.is(ask(requestFor('2'), { ...WEB, name: 'port' }), 2);
+  t.is(ask(requestFor('5'), { ...WEB, name: 'port' }), 0);
 });
 
-test('a pod that is being shrunk holds what it still has', async (t) => {
+test("a request's selector, tolerations and node affinity replace those of the template", async (t) => {
+  const on = (name: string) => ({
+    nodeSelectorTerms: [{ matchFields: [{ key: 'metadata.name', operator: 'In', values: [name] }] }],
+  });
+  const podSpec = {
+    nodeSelector: { disk: 'none' },
+    affinity: { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: on('a') } },
+  };
+  const ask = await site(
+    node('c', {}, { cpu: '7' }, { taints: [{ key: 'edge', effect: 'NoSchedule' }] }),
+    deployment('shop', 'web', { cpu: '1', podSpec }),
+  );
+  const withClaim = (nodeClaim?: object) => ask({ cluster: 'g', replicaRequirements: { nodeClaim } }, WEB);
+  t.is(withClaim(), 0);
+  t.is(withClaim({ nodeAffinity: on('a') }), 4);
+  t.is(withClaim({ nodeAffinity: on('c') }), 0);
+  t.is(withClaim({ nodeAffinity: on('c'), tolerations: [{ key: 'edge', operator: 'Exists' }] }), 7);
+});
+
+test('a pod that is being resized down still uses its old requests', async (t) => {
   const containerStatuses = [{ name: 'app', resources: { requests: { cpu: '3' } } }];
-  const ask = await site(pod('p', { ...wanting('1'), nodeName: 'a' }, {}, { containerStatuses }));
-  t.is(ask(asking('1')), 5);
+  const ask = await site(pod('p', { ...requesting('1'), nodeName: 'a' }, {}, { containerStatuses }));
+  t.is(ask(requestFor('1')), 5);
 });
 
 test('affinity terms name namespaces as the group does', async (t) => {
@@ -133,14 +152,14 @@ test('affinity terms name namespaces as the group does', async (t) => {
     });
   };
   const ask = await site(
-    pod('db', { ...wanting('1'), nodeName: 'a' }, { namespace: 'g--data', labels: { app: 'db' } }),
+    pod('db', { ...requesting('1'), nodeName: 'a' }, { namespace: 'g--data', labels: { app: 'db' } }),
     near('own', {}),
     near('listed', { namespaces: ['data'] }),
     near('selected', { namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': 'data' } } }),
     near('any', { namespaceSelector: {} }),
   );
   t.deepEqual(
-    ['own', 'listed', 'selected', 'any'].map((name) => ask(asking('1'), { ...WEB, name })),
+    ['own', 'listed', 'selected', 'any'].map((name) => ask(requestFor('1'), { ...WEB, name })),
     [0, 3, 3, 3],
   );
 });
@@ -172,7 +191,7 @@ test("a StatefulSet's replica must reach the volume that it had before", async (
     }),
   ];
   const answer = async (...objects: object[]) =>
-    (await site(set, node('c'), ...objects))(asking('3'), { ...WEB, kind: 'StatefulSet', name: 'db' });
+    (await site(set, node('c'), ...objects))(requestFor('3'), { ...WEB, kind: 'StatefulSet', name: 'db' });
   t.is(await answer(), 3);
   t.is(await answer(...retained(0, 'a'), ...retained(1, 'b')), 3);
   t.is(await answer(...retained(0, 'a'), ...retained(1, 'a')), 1);
@@ -205,11 +224,16 @@ test('unschedulable replicas are those of the current template that have waited 
   const ask = await site(
     replicaSet('old', '9'),
     replicaSet('new', '10'),
-    pod('old', wanting('9'), ofDeployment('web', 'old'), stuck()),
-    pod('long', wanting('9'), ofDeployment('web', 'new'), stuck()),
-    pod('lately', wanting('9'), ofDeployment('web', 'new'), stuck(new Date(Date.now() - 1000).toISOString())),
-    pod('not-tried', wanting('9'), ofDeployment('web', 'new')),
-    pod('web-0', wanting('9'), ownedBy('StatefulSet', 'web'), stuck()),
+    pod('old', requesting('9'), ofDeployment('web', 'old'), unschedulable()),
+    pod('long', requesting('9'), ofDeployment('web', 'new'), unschedulable()),
+    pod(
+      'lately',
+      requesting('9'),
+      ofDeployment('web', 'new'),
+      unschedulable(new Date(Date.now() - 1000).toISOString()),
+    ),
+    pod('not-tried', requesting('9'), ofDeployment('web', 'new')),
+    pod('web-0', requesting('9'), ownedBy('StatefulSet', 'web'), unschedulable()),
   );
   const count = (resource: object, seconds: number) =>
     ask(
