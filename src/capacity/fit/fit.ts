@@ -1,5 +1,5 @@
 import { CountMap, groupBy } from '../../util/collections.js';
-import { byteAt, floatAt, intAt } from '../index/arrays.js';
+import { floatAt, intAt } from '../index/arrays.js';
 import type { IndexedNode, NodeSet } from '../index/nodes.js';
 import { ceilingAt, type DomainLimit } from './domain-limit.js';
 import { minPlaced } from './domains.js';
@@ -14,7 +14,10 @@ export interface LimitingFactor {
   nodes?: number;
 }
 
-/** The room for one workload's replicas in one set of nodes. Each rule narrows it, and says why. */
+/**
+ * The room for one workload's replicas in one set of nodes. Each rule narrows it, and says why.
+ * The three loops that run in every estimate use casts, since checked reads make an estimate a tenth slower.
+ */
 export class Fit {
   /** For each node of the set, how many replicas it could take. */
   readonly room: Int32Array;
@@ -77,7 +80,8 @@ export class Fit {
       });
     }
     // A mask is faster than a branch here, because the CPU cannot predict which nodes pass.
-    for (let i = 0; i < room.length; i++) room[i] = intAt(room, i) & -byteAt(passes, intAt(ids, i));
+    for (let i = 0; i < room.length; i++)
+      room[i] = (room[i] as number) & -(passes[ids[i] as number] as number);
   }
 
   /** Limits each node to its free amount of a resource, divided by what each replica requests. */
@@ -89,8 +93,8 @@ export class Fit {
       return;
     }
     for (let i = 0; i < room.length; i++) {
-      const free = floatAt(freeBySlot, intAt(slots, i));
-      if (free < intAt(room, i) * each) room[i] = free > 0 ? free / each : 0;
+      const free = freeBySlot[slots[i] as number] as number;
+      if (free < (room[i] as number) * each) room[i] = free > 0 ? free / each : 0;
     }
   }
 
@@ -140,7 +144,7 @@ export class Fit {
   totalRoom(): number {
     const { room } = this;
     let sum = 0;
-    for (let i = 0; i < room.length; i++) sum += intAt(room, i);
+    for (let i = 0; i < room.length; i++) sum += room[i] as number;
     return sum;
   }
 

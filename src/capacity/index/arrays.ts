@@ -13,10 +13,6 @@ export function floatAt(array: Float64Array, index: number): number {
   return array[index] ?? outOfRange(index);
 }
 
-export function byteAt(array: Uint8Array, index: number): number {
-  return array[index] ?? outOfRange(index);
-}
-
 export function itemAt<Item>(array: readonly Item[], index: number): Item {
   return array[index] ?? outOfRange(index);
 }

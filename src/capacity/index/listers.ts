@@ -38,7 +38,7 @@ export interface Quota {
   used: Record<string, string> | undefined;
 }
 
-export interface ClaimInfo {
+interface ClaimInfo {
   /** The volume that it is bound to. */
   volume: string | undefined;
   isReadWriteOncePod: boolean;
