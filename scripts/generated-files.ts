@@ -1,7 +1,7 @@
 // The files in webhook-config/ that are generated from the source.
 import _ from 'lodash';
 import { format, resolveConfig } from 'prettier';
-import { stringify } from 'yaml';
+import { stringifyYaml } from '../src/util/yaml.js';
 import { crds } from '../src/api/crds.js';
 import { KIND_HOOKS } from '../src/interpreter/interpret.js';
 import { packagePath } from '../src/util/package.js';
@@ -49,9 +49,7 @@ function hookConfiguration() {
 
 async function yamlFile(name: string, header: string, objects: object[]) {
   const path = packagePath(`webhook-config/${name}`);
-  const documents = objects.map((it) =>
-    stringify(it, { version: '1.1', aliasDuplicateObjects: false, lineWidth: 0 }),
-  );
+  const documents = objects.map((it) => stringifyYaml(it));
   return {
     path,
     text: await format(header + documents.join('---\n'), { ...(await resolveConfig(path)), parser: 'yaml' }),

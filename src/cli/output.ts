@@ -1,4 +1,4 @@
-import { stringify } from 'yaml';
+import { stringifyYaml } from '../util/yaml.js';
 
 export interface OutputChoice {
   output?: 'json' | 'yaml';
@@ -16,6 +16,6 @@ export function table(rows: readonly (readonly (string | number)[])[]): string {
 /** Prints data in the format that -o asks for, or else as text. */
 export function print<T>(data: T, { output }: OutputChoice, formatText: (data: T) => string): void {
   if (output === 'json') console.log(JSON.stringify(data, undefined, 2));
-  else if (output === 'yaml') console.log(stringify(data, { version: '1.1' }).trimEnd());
+  else if (output === 'yaml') console.log(stringifyYaml(data).trimEnd());
   else console.log(formatText(data));
 }

@@ -13,24 +13,21 @@ import type { Fleet } from '../fleet/fleet.js';
 export interface EstimatorSettings extends ReporterOptions {
   /** Files with operators' own rules. */
   rule: string[];
-  signal: AbortSignal;
 }
 
-/** Loads the rule files first, so that the returned function can attach to a fleet synchronously. */
-export async function prepareLiveEstimator(
+export async function liveEstimator(
+  fleet: Fleet,
   settings: EstimatorSettings,
-): Promise<(fleet: Fleet) => { server: Server; summaryOf: SummaryOf }> {
+): Promise<{ server: Server; summaryOf: SummaryOf }> {
   const rules = await loadRules(settings.rule);
   const reporter = new EstimatorReporter(settings);
-  return (fleet) => {
-    const { clusterOf, summaryOf } = indexFleet(fleet);
-    const templateOf = liveTemplateReader(
-      fleet.karmada,
-      dataAffinity(fleet, clusterOf, rules),
-      (error, workload) => reporter.templateFailed(formatWorkloadName(workload), error),
-    );
-    return { server: createEstimator({ clusterOf, templateOf }, rules, reporter), summaryOf };
-  };
+  const { clusterOf, summaryOf } = indexFleet(fleet);
+  const templateOf = liveTemplateReader(
+    fleet.karmada,
+    dataAffinity(fleet, clusterOf, rules),
+    (error, workload) => reporter.templateFailed(formatWorkloadName(workload), error),
+  );
+  return { server: createEstimator({ clusterOf, templateOf }, rules, reporter), summaryOf };
 }
 
 export async function snapshotEstimator(file: string, settings: EstimatorSettings): Promise<Server> {

@@ -11,7 +11,7 @@ import type { Telemetry } from '../util/telemetry.js';
 import { sleep } from '../util/waiting.js';
 import type { Certificates } from './certificates.js';
 import { estimatorCallRecorder } from './estimator-calls.js';
-import { prepareLiveEstimator } from './estimator-wiring.js';
+import { liveEstimator } from './estimator-wiring.js';
 import { registerFleetMetrics } from './fleet-metrics.js';
 import { createLeader, type RunForLeader } from './leader.js';
 import type { ServeOptions } from './options.js';
@@ -69,8 +69,7 @@ export async function createLiveComponents(
   const fleet = new LiveFleet(karmada, { ...options, log, signal, onHostResponse: countFor('host') });
 
   const onCall = estimatorCallRecorder(karmada, namespace, log, signal);
-  const estimatorSettings = { ...telemetry, rule, signal, onCall };
-  const { server: estimator, summaryOf } = (await prepareLiveEstimator(estimatorSettings))(fleet);
+  const { server: estimator, summaryOf } = await liveEstimator(fleet, { ...telemetry, rule, onCall });
   registerFleetMetrics(fleet, summaryOf, registry);
   const controllerSettings = {
     ...options,

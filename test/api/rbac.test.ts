@@ -1,14 +1,14 @@
 // A new row in the table of kinds needs matching rules in webhook-config/rbac.yaml.
 import { readFileSync } from 'node:fs';
 import test from 'ava';
-import { parseAllDocuments } from 'yaml';
+import { parseYamlDocuments } from '../../src/util/yaml.js';
 import { HOOKED_KINDS, WORKLOAD_KINDS } from '../../src/kube/kinds.js';
 import type { Resource } from '../../src/kube/resources.js';
 import { packagePath } from '../../src/util/package.js';
 
-const { rules } = parseAllDocuments(readFileSync(packagePath('webhook-config/rbac.yaml'), 'utf8'))
-  .map((document) => document.toJS())
-  .find(({ kind }) => kind === 'ClusterRole');
+const { rules } = parseYamlDocuments(readFileSync(packagePath('webhook-config/rbac.yaml'), 'utf8')).find(
+  ({ kind }) => kind === 'ClusterRole',
+);
 
 function isAllowed(verb: string, { apiVersion, plural }: Resource, subresource?: string) {
   const [, group = ''] = apiVersion.split('/').reverse();

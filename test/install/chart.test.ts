@@ -1,6 +1,6 @@
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { parseAllDocuments } from 'yaml';
+import { parseYamlDocuments } from '../../src/util/yaml.js';
 import { openCrd } from '../harness/bare-karmada.js';
 import { eventually, settlesTo } from '../harness/eventually.js';
 import { Lab } from '../harness/lab.js';
@@ -47,8 +47,8 @@ const helm = (args: string[], values: string[]) =>
 const render = (values: string[]) => helm(['template', 'edgegroups'], values);
 
 async function podOf(kind: string, values: string[]) {
-  const objects = parseAllDocuments(await render(values)).map((it) => it.toJS());
-  return objects.find((it) => it?.kind === kind).spec.template.spec;
+  const objects = parseYamlDocuments(await render(values));
+  return objects.find((it) => it.kind === kind).spec.template.spec;
 }
 
 test.before(async () => {
