@@ -3,8 +3,8 @@ import { BINDINGS, CLUSTER_BINDINGS, type Binding, type BindingName } from '../k
 import type { Source } from '../kube/source.js';
 import type { ChangeListener } from '../kube/store.js';
 
-/** Drops the bulk of a binding, which is each cluster's copy of the status. */
-function slim({ metadata, spec, status }: Binding): Binding {
+/** Saves memory. Most of a binding is the status that each cluster reports. */
+function trimBinding({ metadata, spec, status }: Binding): Binding {
   const { managedFields, annotations, ...rest } = metadata;
   const aggregatedStatus = status?.aggregatedStatus?.map(({ clusterName, applied, health, status: it }) => ({
     clusterName,
@@ -22,7 +22,7 @@ export class BindingCache {
 
   constructor(source: Source, signal: AbortSignal) {
     this.#informers = [BINDINGS, CLUSTER_BINDINGS].map(
-      (of) => new Informer(source, of, { transform: slim, signal }),
+      (resource) => new Informer(source, resource, { transform: trimBinding, signal }),
     );
     this.whenSynced = Promise.all(this.#informers.map((it) => it.whenSynced));
   }

@@ -1,51 +1,54 @@
-// One candidate cluster without an estimator makes Karmada's scheduler drop all estimates. So hosts get a
-// Service too, and so do Pull groups and their hosts, for which the estimator answers "cannot tell".
+// Keeps the Services through which Karmada's scheduler finds the estimator. The scheduler drops all estimates if one
+// candidate cluster has no estimator. So hosts get a Service too, as do Pull groups and their hosts, for which the
+// estimator answers "cannot tell".
 import { GROUP_FINALIZER, GROUP_LABEL, HOST_LABEL } from '../api/labels.js';
 import { hasFinalizer } from '../kube/objects.js';
 import { SERVICES } from '../kube/resources.js';
 import { labelOf } from '../kube/selectors.js';
 import type { Service } from '../kube/types.js';
-import type { Term } from './term.js';
-import { isManaged, put, removeManaged } from './writes.js';
+import type { ReconcileContext } from './context.js';
+import { onClusterSpecChange, onEstimatorServiceChange, onGroupServingChange } from './handlers.js';
+import { DONE, type Reconciler, type ReconcileResult } from './reconciler.js';
+import { createOrUpdate, isManaged, removeManaged } from './writes.js';
 
 /** The default of the scheduler's --scheduler-estimator-port, by which it picks a Service's port. */
 const SCHEDULER_PORT = 10_352;
 
 const MAX_SERVICE_NAME_LENGTH = 63;
 
-function serviceNameOf({ settings }: Term, cluster: string): string {
+function serviceNameOf({ settings }: ReconcileContext, cluster: string): string {
   return `${settings.estimatorServicePrefix}-${cluster}`;
 }
 
-function serviceOf(term: Term, cluster: string): Service | undefined {
-  return term.services.get(serviceNameOf(term, cluster), term.settings.namespace);
+function serviceOf(ctx: ReconcileContext, cluster: string): Service | undefined {
+  return ctx.services.get(serviceNameOf(ctx, cluster), ctx.settings.namespace);
 }
 
-/** Karmada allows a Cluster a longer name than fits into that of its estimator's Service. */
-export function whyNoServiceFor(term: Term, cluster: string): string | undefined {
-  const name = serviceNameOf(term, cluster);
+/** A valid Cluster name can be too long to fit into the name of its estimator Service. */
+export function whyNoServiceFor(ctx: ReconcileContext, cluster: string): string | undefined {
+  const name = serviceNameOf(ctx, cluster);
   if (name.length <= MAX_SERVICE_NAME_LENGTH) return undefined;
   return `${name} is too long for a Service, so Karmada uses no estimates where ${cluster} is a candidate: shorten the name, or the estimator Service prefix of both Karmada and edgegroups`;
 }
 
-export function isServiceAwaited(term: Term, cluster: string): boolean {
-  return term.syncMode === 'Push' && !serviceOf(term, cluster) && !whyNoServiceFor(term, cluster);
+export function isServiceMissing(ctx: ReconcileContext, cluster: string): boolean {
+  return ctx.syncMode === 'Push' && !serviceOf(ctx, cluster) && !whyNoServiceFor(ctx, cluster);
 }
 
-/** The host on whose account a cluster needs a Service, whichever installation has to make it. */
-function hostInNeed(term: Term, name: string): string | undefined {
-  const { groups, clusters } = term.fleet;
+/** The host that a cluster's Service belongs to, in any installation. Undefined if the cluster needs no Service. */
+function hostRequiringService(ctx: ReconcileContext, name: string): string | undefined {
+  const { groups, clusters } = ctx.fleet;
   const [group, cluster] = [groups.get(name), clusters.get(name)];
   if (hasFinalizer(group, GROUP_FINALIZER)) return group?.spec.cluster;
   if (!cluster) return undefined;
   if (labelOf(cluster.metadata.labels, GROUP_LABEL) === name)
     return labelOf(cluster.metadata.labels, HOST_LABEL);
-  const hasGroups = term.groupsOfHost(name).some((it) => hasFinalizer(it, GROUP_FINALIZER));
-  return hasGroups || (term.settings.estimateAllClusters && term.fleet.isOurs(name)) ? name : undefined;
+  const hasGroups = ctx.groupsOfHost(name).some((it) => hasFinalizer(it, GROUP_FINALIZER));
+  return hasGroups || (ctx.settings.estimateAllClusters && ctx.fleet.isOurs(name)) ? name : undefined;
 }
 
-function serviceFor(term: Term, cluster: string, host: string): Service {
-  const { namespace, advertiseHost, estimatorPort: targetPort } = term.settings;
+function serviceFor(ctx: ReconcileContext, cluster: string, host: string): Service {
+  const { namespace, advertiseHost, estimatorPort: targetPort } = ctx.settings;
   const ports = [...new Set([SCHEDULER_PORT, targetPort])].map((port) => ({
     name: `grpc-${port}`,
     port,
@@ -54,26 +57,48 @@ function serviceFor(term: Term, cluster: string, host: string): Service {
   return {
     metadata: {
       namespace,
-      name: serviceNameOf(term, cluster),
+      name: serviceNameOf(ctx, cluster),
       labels: { [HOST_LABEL]: host, ...(cluster !== host && { [GROUP_LABEL]: cluster }) },
     },
     spec: { type: 'ExternalName', externalName: advertiseHost, ports },
   };
 }
 
-export async function reconcileService(term: Term, cluster: string): Promise<void> {
-  const { fleet, karmada, settings } = term;
-  const actual = serviceOf(term, cluster);
+/** Whether a Service that is no longer needed points at this installation, or belongs to one of its hosts. */
+function isOursToRemove({ fleet, settings }: ReconcileContext, { metadata, spec }: Service): boolean {
+  const pointsHere =
+    spec?.externalName === settings.advertiseHost && spec.ports?.[0]?.targetPort === settings.estimatorPort;
+  return pointsHere || fleet.isSelected(labelOf(metadata.labels, HOST_LABEL) ?? '');
+}
+
+async function reconcileService(ctx: ReconcileContext, cluster: string): Promise<ReconcileResult> {
+  const { fleet, karmada } = ctx;
+  const actual = serviceOf(ctx, cluster);
   // Karmada's scheduler cannot reach an installation inside a host.
-  if (term.syncMode === 'Pull' || (actual && !isManaged(actual)) || whyNoServiceFor(term, cluster)) return;
-  const host = hostInNeed(term, cluster);
-  if (host !== undefined) {
-    if (fleet.isSelected(host)) await put(karmada, SERVICES, serviceFor(term, cluster, host), actual);
-    return;
+  if (ctx.syncMode === 'Pull' || (actual && !isManaged(actual)) || whyNoServiceFor(ctx, cluster)) return DONE;
+  const host = hostRequiringService(ctx, cluster);
+  if (host === undefined) {
+    if (actual && isOursToRemove(ctx, actual)) await removeManaged(karmada, SERVICES, actual);
+  } else if (fleet.isSelected(host)) {
+    await createOrUpdate(karmada, SERVICES, serviceFor(ctx, cluster, host), actual);
   }
-  const formerHost = labelOf(actual?.metadata.labels, HOST_LABEL) ?? '';
-  const leadsHere =
-    actual?.spec?.externalName === settings.advertiseHost &&
-    actual.spec.ports?.[0]?.targetPort === settings.estimatorPort;
-  if (leadsHere || fleet.isSelected(formerHost)) await removeManaged(karmada, SERVICES, actual);
+  return DONE;
+}
+
+/** The key is a Cluster's name. */
+export function estimatorServiceReconciler(ctx: ReconcileContext): Reconciler {
+  return {
+    reconcile: (cluster) => reconcileService(ctx, cluster),
+    watch(queue) {
+      onGroupServingChange(ctx, (host, group) => {
+        queue.add(group);
+        queue.add(host);
+      });
+      onClusterSpecChange(ctx, (cluster) => {
+        queue.add(cluster);
+        for (const { metadata } of ctx.groupsOfHost(cluster)) queue.add(metadata.name);
+      });
+      onEstimatorServiceChange(ctx, (cluster) => queue.add(cluster));
+    },
+  };
 }

@@ -2,15 +2,15 @@ import { randomBytes } from 'node:crypto';
 import { resource } from '../kube/resources.js';
 import type { KubeObject } from '../kube/types.js';
 import { messageOf } from '../util/errors.js';
-import type { Term } from './term.js';
+import type { ReconcileContext } from './context.js';
 
-export interface Happening {
+export interface EventSpec {
   type: 'Normal' | 'Warning';
   reason: string;
   message: string;
 }
 
-export interface KubeEvent extends KubeObject, Happening {
+export interface KubeEvent extends KubeObject, EventSpec {
   involvedObject: { apiVersion?: string; kind?: string; namespace?: string; name: string; uid?: string };
   source: { component: string };
   firstTimestamp: string;
@@ -22,26 +22,23 @@ export const EVENTS = resource<KubeEvent>('v1', 'Event', 'events');
 /** Where Kubernetes keeps the Events of cluster-scoped objects. */
 export const EVENTS_NAMESPACE = 'default';
 
-/** Logs, and records an Event on the object. A lost Event holds nothing up. */
-export async function record(
-  { karmada, settings }: Term,
-  about: KubeObject,
-  happening: Happening,
+/** Logs the message and records an Event on the object. A failure to record it is only logged. */
+export async function recordEvent(
+  { karmada, settings }: ReconcileContext,
+  object: KubeObject,
+  event: EventSpec,
 ): Promise<void> {
-  const {
-    apiVersion,
-    kind,
-    metadata: { name, uid },
-  } = about;
+  const { apiVersion, kind } = object;
+  const { name, uid } = object.metadata;
   const log = settings.log.child({
     [kind === 'NodeGroupSet' ? 'set' : 'group']: name,
-    reason: happening.reason,
+    reason: event.reason,
   });
-  log[happening.type === 'Warning' ? 'warn' : 'info'](happening.message);
+  log[event.type === 'Warning' ? 'warn' : 'info'](event.message);
   const now = new Date().toISOString();
   await karmada
     .create(EVENTS, {
-      // Times are whole seconds, so the name keeps the order.
+      // Timestamps have whole seconds, so the name carries the exact order.
       metadata: {
         namespace: EVENTS_NAMESPACE,
         name: `${name}.${Date.now().toString(16)}${randomBytes(2).toString('hex')}`,
@@ -51,7 +48,7 @@ export async function record(
       firstTimestamp: now,
       lastTimestamp: now,
       count: 1,
-      ...happening,
+      ...event,
     })
     .catch((error: unknown) => log.warn({ error: messageOf(error) }, 'could not record an Event'));
 }

@@ -1,27 +1,31 @@
-// When Karmada stops sending something to a host's own Cluster, it deletes the host's object of that name. If that is a
-// group's, the host's admission policies refuse. The Work would then stay for ever, and block `karmadactl unjoin`.
+// When Karmada stops sending an object to a host's own Cluster, it deletes the host's object of that name. If that
+// object belongs to a group, the host's admission policies refuse. The Work would then never be deleted, and would
+// block `karmadactl unjoin`. This reconciler removes the finalizer of such a Work.
 import { CRD_POLICY_NAME, OWNERSHIP_POLICY_NAME } from '../api/labels.js';
 import type { Client } from '../kube/client.js';
 import { resourceOfKind } from '../kube/discovery.js';
 import { hasCode } from '../kube/errors.js';
+import { Informer } from '../kube/informer.js';
 import { workNamespaceOf, WORKS } from '../kube/karmada/works.js';
+import { isTerminating } from '../kube/objects.js';
 import { pathOf } from '../kube/resources.js';
 import type { KubeObject } from '../kube/types.js';
+import type { ReconcileContext } from './context.js';
 import { hostClientOf } from './copies.js';
-import type { Term } from './term.js';
+import { DONE, splitHostKey, type Reconciler, type ReconcileResult } from './reconciler.js';
 import { setFinalizer } from './writes.js';
 
-/** An ordinary deletion is over by then. */
-export const HOST_WORK_DELAY_MS = 2000;
+/** An ordinary deletion has finished after this time. */
+const DELETION_GRACE_MS = 2000;
 const EXECUTION_FINALIZER = 'karmada.io/execution-controller';
 
-/** Asks the host by a dry run of the DELETE that Karmada sends. */
+/** Asks the host with a dry run of the DELETE that Karmada sends. */
 async function isProtected(host: Client, manifest: Required<KubeObject>): Promise<boolean> {
-  const of = await resourceOfKind(host, manifest);
-  if (!of) return false;
+  const resource = await resourceOfKind(host, manifest);
+  if (!resource) return false;
   try {
     const body = { propagationPolicy: 'Background', dryRun: ['All'] };
-    await host.text({ method: 'DELETE', path: pathOf(of, manifest.metadata), body });
+    await host.text({ method: 'DELETE', path: pathOf(resource, manifest.metadata), body });
     return false;
   } catch (error) {
     if (!hasCode(error, 403, 404)) throw error;
@@ -29,12 +33,31 @@ async function isProtected(host: Client, manifest: Required<KubeObject>): Promis
   }
 }
 
+async function reconcileHostWork(ctx: ReconcileContext, key: string): Promise<ReconcileResult> {
+  const { host, name } = splitHostKey(key);
+  const work = await ctx.karmada.find(WORKS, { namespace: workNamespaceOf(host), name });
+  if (!work?.metadata.deletionTimestamp) return DONE;
+  const [manifest, ...others] = work.spec.workload?.manifests ?? [];
+  if (!manifest || others.length > 0 || !ctx.hostCacheOf(host)) return DONE;
+  if (await isProtected(hostClientOf(ctx, host), manifest))
+    await setFinalizer(ctx.karmada, WORKS, work, { finalizer: EXECUTION_FINALIZER, present: false });
+  return DONE;
+}
+
 /** The key is `<host>/<Work>`. */
-export async function releaseHostWork(term: Term, key: string): Promise<void> {
-  const [host = '', name = ''] = key.split('/');
-  const work = await term.karmada.find(WORKS, { namespace: workNamespaceOf(host), name });
-  const [manifest, ...others] = work?.spec.workload?.manifests ?? [];
-  if (!work?.metadata.deletionTimestamp || !manifest || others.length > 0 || !term.viewOf(host)) return;
-  if (await isProtected(hostClientOf(term, host), manifest))
-    await setFinalizer(term.karmada, WORKS, work, { finalizer: EXECUTION_FINALIZER, present: false });
+export function hostWorkReconciler(ctx: ReconcileContext): Reconciler {
+  return {
+    reconcile: (key) => reconcileHostWork(ctx, key),
+    hostOf: (key) => splitHostKey(key).host,
+    watchHost(queue, { host }, signal) {
+      const terminatingWorks = new Informer(ctx.fleet.karmadaSource, WORKS, {
+        namespace: workNamespaceOf(host.name),
+        transform: (work) => (isTerminating(work) ? work.metadata.name : undefined),
+        signal,
+      });
+      terminatingWorks.onChange((_previous, name) => {
+        if (name) queue.addAfter(`${host.name}/${name}`, DELETION_GRACE_MS);
+      });
+    },
+  };
 }

@@ -1,4 +1,4 @@
-// Writes that change nothing at rest, and never touch what is not ours.
+// Idempotent writes: they send nothing if the object is up to date, and never touch an object that is not ours.
 import isMatch from 'lodash/isMatch.js';
 import { WRITTEN_ANNOTATION } from '../api/labels.js';
 import { shortHash } from '../api/names.js';
@@ -10,26 +10,30 @@ import { labelOf } from '../kube/selectors.js';
 import type { KubeObject } from '../kube/types.js';
 import { stringifyJson } from '../util/json.js';
 import { CRDS } from './install/install.js';
-import { Obstacle } from './term.js';
+import { NotReadyError } from './ready-condition.js';
 
+/** Whether createOrUpdate wrote the object. */
 export function isManaged(object: KubeObject | undefined): boolean {
   return labelOf(object?.metadata.annotations, WRITTEN_ANNOTATION) !== undefined;
 }
 
-/** Whether an API server has turned a write down, so that trying it again at once is of no use. */
+/** Whether an API server rejected a write, so that an immediate retry would fail too. */
 export function isRefusal(error: unknown): error is ApiError {
   return hasCode(error, 400, 403, 422);
 }
 
-/** Creates or replaces an object unless it is as wanted. Returns whether it wrote. */
-export async function put<T extends KubeObject>(
+/** Creates or replaces an object unless it is up to date. Returns whether it wrote. */
+export async function createOrUpdate<T extends KubeObject>(
   client: Client,
-  of: Resource<T>,
+  resource: Resource<T>,
   wanted: T,
   actual: T | undefined,
 ): Promise<boolean> {
   if (actual && !isManaged(actual))
-    throw new Obstacle('NameTaken', `the ${of.kind} ${keyOf(actual.metadata)} belongs to somebody else`);
+    throw new NotReadyError(
+      'NameTaken',
+      `the ${resource.kind} ${keyOf(actual.metadata)} belongs to somebody else`,
+    );
   const written = { [WRITTEN_ANNOTATION]: shortHash(stringifyJson(wanted)) };
   const metadata = {
     ...actual?.metadata,
@@ -39,33 +43,33 @@ export async function put<T extends KubeObject>(
   };
   const next = { ...wanted, metadata };
   if (actual && isMatch(actual, next)) return false;
-  await (actual ? client.update(of, next) : client.create(of, next));
+  await (actual ? client.update(resource, next) : client.create(resource, next));
   return true;
 }
 
 export async function removeManaged<T extends KubeObject>(
   client: Client,
-  of: Resource<T>,
+  resource: Resource<T>,
   actual: T | undefined,
 ): Promise<void> {
-  if (actual && isManaged(actual)) await client.remove(of, actual.metadata);
+  if (actual && isManaged(actual)) await client.remove(resource, actual.metadata);
 }
 
-/** Adds or removes a finalizer, and returns the object as it is then. */
+/** Adds or removes a finalizer, and returns the updated object. */
 export async function setFinalizer<T extends KubeObject>(
   client: Client,
-  of: Resource<T>,
+  resource: Resource<T>,
   object: T,
   { finalizer, present }: { finalizer: string; present: boolean },
 ): Promise<T> {
   if (hasFinalizer(object, finalizer) === present) return object;
   const { namespace, name, resourceVersion, finalizers: before = [] } = object.metadata;
   const finalizers = present ? [...before, finalizer] : before.filter((it) => it !== finalizer);
-  return client.patch(of, { namespace, name }, { metadata: { resourceVersion, finalizers } });
+  return client.patch(resource, { namespace, name }, { metadata: { resourceVersion, finalizers } });
 }
 
 /** Whether objects of this kind are being deleted only because their CRD is. */
-export async function isCrdLeaving(
+export async function isCrdBeingDeleted(
   karmada: Client,
   { apiVersion, plural }: Resource<unknown>,
 ): Promise<boolean> {

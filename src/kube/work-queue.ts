@@ -3,9 +3,9 @@ import { backoffMs } from '../util/waiting.js';
 export interface WorkQueueOptions {
   /** Never runs twice at once for one key. */
   work(key: string): Promise<void>;
-  /** Told of each failure. The key is then tried again, ever more slowly. */
+  /** Called for each failure. The key is then retried with exponential backoff. */
   onFailure(key: string, error: unknown): void;
-  /** Keys of one lane share a few workers, so that a lane that hangs leaves the rest to the others. */
+  /** Keys of one lane share a few workers, so that a lane that hangs cannot occupy all the workers. */
   laneOf(key: string): string;
   workersPerLane: number;
   workers: number;
@@ -14,13 +14,13 @@ export interface WorkQueueOptions {
 
 interface Lane {
   waiting: Set<string>;
-  busy: number;
+  activeWorkers: number;
 }
 
-// A key that changed while it was worked on waits this long, for watches to bring in what that work wrote.
-const REPEAT_MS = 50;
+// A key that was added while it was running waits this long, so that the caches can catch up with that run's writes.
+const RERUN_DELAY_MS = 50;
 
-/** Keys to work on. A key that is added many times before its turn is worked on once. */
+/** A queue of keys. A key that is added many times while it waits is processed once. */
 export class WorkQueue {
   readonly #lanes = new Map<string, Lane>();
   readonly #waiting = new Set<string>();
@@ -28,7 +28,7 @@ export class WorkQueue {
   readonly #addedWhileRunning = new Set<string>();
   readonly #failures = new Map<string, number>();
   readonly #timers = new Map<string, { at: number; timer: NodeJS.Timeout }>();
-  #isTurnDue = false;
+  #isStartScheduled = false;
 
   constructor(private readonly options: WorkQueueOptions) {
     options.signal.addEventListener('abort', () => this.#timers.forEach(({ timer }) => clearTimeout(timer)));
@@ -42,14 +42,14 @@ export class WorkQueue {
     if (this.#running.has(key)) this.#addedWhileRunning.add(key);
     if (this.#running.has(key) || this.#waiting.has(key)) return;
     const name = this.options.laneOf(key);
-    const lane = this.#lanes.get(name) ?? { waiting: new Set(), busy: 0 };
+    const lane = this.#lanes.get(name) ?? { waiting: new Set(), activeWorkers: 0 };
     this.#lanes.set(name, lane);
     lane.waiting.add(key);
     this.#waiting.add(key);
-    this.#takeTurn();
+    this.#scheduleStart();
   }
 
-  /** Adds the key in `ms` milliseconds, or at an earlier time that is already set for it. */
+  /** Adds the key in `ms` milliseconds, unless it is already scheduled for an earlier time. */
   addAfter(key: string, ms: number): void {
     const at = performance.now() + ms;
     const earlier = this.#timers.get(key);
@@ -62,12 +62,12 @@ export class WorkQueue {
     this.#timers.set(key, { at, timer });
   }
 
-  // One start per turn of the event loop: work that never waits must not hold up requests.
-  #takeTurn(): void {
-    if (this.#isTurnDue) return;
-    this.#isTurnDue = true;
+  // Starts one key per turn of the event loop, so that work without I/O cannot delay requests.
+  #scheduleStart(): void {
+    if (this.#isStartScheduled) return;
+    this.#isStartScheduled = true;
     setImmediate(() => {
-      this.#isTurnDue = false;
+      this.#isStartScheduled = false;
       if (!this.options.signal.aborted && this.#running.size < this.options.workers) this.#startNext();
     });
   }
@@ -75,17 +75,17 @@ export class WorkQueue {
   #startNext(): void {
     for (const [name, lane] of this.#lanes) {
       const [key] = lane.waiting;
-      if (key === undefined || lane.busy >= this.options.workersPerLane) continue;
-      // To the back, so that lanes take turns.
+      if (key === undefined || lane.activeWorkers >= this.options.workersPerLane) continue;
+      // Move the lane to the end, so that lanes are served round-robin.
       this.#lanes.delete(name);
       this.#lanes.set(name, lane);
       lane.waiting.delete(key);
-      lane.busy++;
+      lane.activeWorkers++;
       void this.#run(key).finally(() => {
-        if (--lane.busy === 0 && lane.waiting.size === 0) this.#lanes.delete(name);
-        this.#takeTurn();
+        if (--lane.activeWorkers === 0 && lane.waiting.size === 0) this.#lanes.delete(name);
+        this.#scheduleStart();
       });
-      this.#takeTurn();
+      this.#scheduleStart();
       return;
     }
   }
@@ -96,7 +96,7 @@ export class WorkQueue {
     try {
       await this.options.work(key);
       this.#failures.delete(key);
-      if (this.#addedWhileRunning.has(key)) this.addAfter(key, REPEAT_MS);
+      if (this.#addedWhileRunning.has(key)) this.addAfter(key, RERUN_DELAY_MS);
     } catch (error) {
       const failures = this.#failures.get(key) ?? 0;
       this.#failures.set(key, failures + 1);

@@ -1,5 +1,5 @@
-// Under deletionPolicy Retain, a volume claim goes only when its own template or namespace is deleted in Karmada.
-// Karmada deletes a copy for many other reasons, so the gateway and the controller come here before any deletion.
+// Under deletionPolicy Retain, a volume claim is deleted only when its own template or namespace is deleted in Karmada.
+// Karmada deletes a copy for many other reasons, so the gateway and the controller call this before any deletion.
 import { keptRecordOf, type KeptRecord } from '../api/kept-claims.js';
 import { KEPT_KEY } from '../api/labels.js';
 import { ownerOfNamespace } from '../api/names.js';
@@ -18,25 +18,25 @@ export interface Clients {
 }
 
 const READABLE_TEMPLATES: Resource[] = [VOLUME_CLAIMS, NAMESPACES, STATEFUL_SETS];
-// An operator's resource, its StatefulSet and one to spare.
+// Enough for a StatefulSet, the operator's resource that owns it, and one more level.
 const MAX_OWNER_DEPTH = 3;
 
-const isOfKind = ({ apiVersion, kind }: KubeObject, of: Resource): boolean =>
-  apiVersion === of.apiVersion && kind === of.kind;
+const isOfKind = ({ apiVersion, kind }: KubeObject, resource: Resource): boolean =>
+  apiVersion === resource.apiVersion && kind === resource.kind;
 
-/** Of kinds that this service may not read in Karmada, the binding tells: it goes with its template. */
+/** For a kind that this service may not read in Karmada, returns the binding, which is deleted with its template. */
 async function findTemplate(
   karmada: Client,
   copy: KubeObject,
   { binding }: Origin,
 ): Promise<KubeObject | undefined> {
-  const of = READABLE_TEMPLATES.find((it) => isOfKind(copy, it));
-  const plainName = ownerOfNamespace(copy.metadata)?.namespace;
-  if (plainName !== undefined) return karmada.find(NAMESPACES, { name: plainName });
+  const resource = READABLE_TEMPLATES.find((it) => isOfKind(copy, it));
+  const karmadaNamespace = ownerOfNamespace(copy.metadata)?.namespace;
+  if (karmadaNamespace !== undefined) return karmada.find(NAMESPACES, { name: karmadaNamespace });
   if (!binding) return undefined;
-  if (!of) return karmada.find(bindingsOf(binding), binding);
+  if (!resource) return karmada.find(bindingsOf(binding), binding);
   // An override may have renamed the copy. Its binding is named `<template>-<kind>`.
-  return karmada.find(of, { ...binding, name: binding.name.slice(0, -of.kind.length - 1) });
+  return karmada.find(resource, { ...binding, name: binding.name.slice(0, -resource.kind.length - 1) });
 }
 
 async function isOwnedBy(
@@ -49,8 +49,8 @@ async function isOwnedBy(
     if (reference.uid === uid) return true;
     // A pod's own claims are ephemeral volumes.
     if (depth === MAX_OWNER_DEPTH || reference.kind === 'Pod' || reference.kind === NAMESPACES.kind) continue;
-    const of = await resourceOfKind(host, reference);
-    const owner = of && (await host.find(of, { namespace, name: reference.name }));
+    const resource = await resourceOfKind(host, reference);
+    const owner = resource && (await host.find(resource, { namespace, name: reference.name }));
     if (owner && (await isOwnedBy(host, owner.metadata, uid, depth + 1))) return true;
   }
   return false;
@@ -67,19 +67,19 @@ function isFromClaimTemplate(claim: ObjectMeta, workload: KubeObject): boolean {
   );
 }
 
-/** The claims that were made on the host for a workload. */
-async function claimsMadeFor(host: Client, workload: KubeObject): Promise<ObjectMeta[]> {
+/** The claims that were created on the host for a workload. */
+async function claimsCreatedFor(host: Client, workload: KubeObject): Promise<ObjectMeta[]> {
   const { namespace, uid } = workload.metadata;
   if (namespace === undefined || workload.kind === 'Pod') return [];
-  const made: ObjectMeta[] = [];
+  const claims: ObjectMeta[] = [];
   for (const { metadata } of await host.list(VOLUME_CLAIMS, { namespace, metadataOnly: true }))
     if (isFromClaimTemplate(metadata, workload) || (await isOwnedBy(host, metadata, uid)))
-      made.push(metadata);
-  return made;
+      claims.push(metadata);
+  return claims;
 }
 
-/** The garbage collector spares an object while any of its owners is left, so the namespace becomes one. */
-async function ownersThatKeep(
+/** The garbage collector keeps an object while any of its owners exists, so this adds the namespace as an owner. */
+async function ownersWithNamespace(
   host: Client,
   { namespace = '', ownerReferences = [] }: ObjectMeta,
 ): Promise<object | undefined> {
@@ -95,7 +95,7 @@ async function markKept(host: Client, claim: ObjectMeta, workload?: string): Pro
     resourceVersion: claim.resourceVersion,
     labels: { [KEPT_KEY]: 'true' },
     annotations: { [KEPT_KEY]: JSON.stringify(record) },
-    ownerReferences: workload === undefined ? undefined : await ownersThatKeep(host, claim),
+    ownerReferences: workload === undefined ? undefined : await ownersWithNamespace(host, claim),
   };
   await ignoreNotFound(host.patch(VOLUME_CLAIMS, claim, { metadata }));
 }
@@ -106,8 +106,8 @@ export function workloadKeyOf(kind = '', name = ''): string {
 }
 
 /**
- * Keeps the claims that would go with a copy, unless its template has been deleted. Returns true if the copy itself
- * must stay: it is such a claim, or a namespace with claims in it.
+ * Keeps the claims that would be deleted with a copy, unless its template has been deleted. Returns true if the copy
+ * itself must stay, because it is such a claim or a namespace that holds claims.
  */
 export async function keepClaimsOf({ karmada, host }: Clients, copy: KubeObject): Promise<boolean> {
   const { kind, metadata } = copy;
@@ -120,7 +120,7 @@ export async function keepClaimsOf({ karmada, host }: Clients, copy: KubeObject)
     await markKept(host, metadata);
     return true;
   }
-  for (const claim of await claimsMadeFor(host, copy))
+  for (const claim of await claimsCreatedFor(host, copy))
     await markKept(host, claim, workloadKeyOf(kind, metadata.name));
   return false;
 }

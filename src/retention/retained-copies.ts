@@ -1,4 +1,4 @@
-// What becomes of the copies that a group finds on its host when it returns to Karmada. Pure.
+// Decides what happens to the copies that a group finds on its host when it returns to Karmada. Pure.
 import {
   isAssigned,
   targetsOf,
@@ -19,14 +19,14 @@ import type { Cluster } from '../kube/types.js';
 export interface RetainedShare {
   /** The group's Cluster, as it is or is about to be. */
   cluster: Cluster;
-  /** Of the copy. */
+  /** The copy's replicas and creation time. */
   replicas: number;
   createdAt: string;
 }
 
 /**
- * The clusters to add to a binding so that Karmada takes up retained copies, the newest first. The scheduler would not
- * choose them by itself: it counts their pods as used room.
+ * The clusters to add to a binding so that Karmada adopts retained copies, the newest first. The scheduler would not
+ * choose them by itself, because it counts their pods as used capacity.
  */
 export function sharesToRestore(binding: Binding, retained: readonly RetainedShare[]): AssignedCluster[] {
   const { replicas = 0, clusters = [], suspension } = binding.spec;
@@ -50,7 +50,7 @@ function isRunningWhereAssigned({ spec, status }: Binding): boolean {
   const reports = new Map(status?.aggregatedStatus?.map((it) => [it.clusterName, it]));
   return (spec.clusters ?? []).every(({ name, replicas = 0 }) => {
     const report = reports.get(name);
-    // Health may still be that of a smaller share.
+    // The reported health may still refer to an earlier, smaller share.
     const ready = report?.status?.replicas === undefined ? replicas : (report.status.readyReplicas ?? 0);
     return report?.applied === true && report.health === 'Healthy' && ready >= replicas;
   });
@@ -62,26 +62,26 @@ function isPlacedElsewhere(
 ): boolean {
   const { spec, status } = binding;
   if (isDivided(binding) && !spec.replicas) return true;
-  // The scheduler is going to add such a cluster, at the latest when its taints go.
+  // The scheduler is going to add such a cluster, at the latest when its taints are removed.
   if (!choosesClusters(binding) && matchesPlacement(binding, cluster)) return false;
-  // A placement that is older than the copy comes from a backup, and says nothing about it.
-  const isLater = (status?.lastScheduledTime ?? '') >= createdAt;
+  // A placement that is older than the copy comes from a backup, and says nothing about the copy.
+  const isScheduledAfterCopy = (status?.lastScheduledTime ?? '') >= createdAt;
   const isComplete = isDivided(binding) ? unassignedReplicas(binding) <= 0 : Boolean(spec.clusters?.length);
-  return isLater && isComplete && isRunningWhereAssigned(binding);
+  return isScheduledAfterCopy && isComplete && isRunningWhereAssigned(binding);
 }
 
-/** Whether a retained copy can go, because all that its binding is for is known to run in other clusters. */
+/** Whether a retained copy can be removed, because every workload that needs it is known to run in other clusters. */
 export function runsElsewhere(
   binding: Binding,
   copy: Omit<RetainedShare, 'replicas'>,
   findBinding: (name: BindingName) => Binding | undefined,
 ): boolean {
   const { placement, requiredBy = [] } = binding.spec;
-  const deciding = [...(placement ? [binding] : []), ...requiredBy.map(findBinding)];
-  const isAway = (it: Binding): boolean => !targetsOf(it).has(copy.cluster.metadata.name);
+  const workloads = [...(placement ? [binding] : []), ...requiredBy.map(findBinding)];
+  const excludesGroup = (it: Binding): boolean => !targetsOf(it).has(copy.cluster.metadata.name);
   return (
-    deciding.length > 0 &&
-    isAway(binding) &&
-    deciding.every((it) => it !== undefined && isAway(it) && isPlacedElsewhere(it, copy))
+    workloads.length > 0 &&
+    excludesGroup(binding) &&
+    workloads.every((it) => it !== undefined && excludesGroup(it) && isPlacedElsewhere(it, copy))
   );
 }

@@ -43,10 +43,11 @@ const clusterOf = (name: string) =>
   eventually(`the Cluster ${name}`, () => lab.karmada.read(`${CLUSTERS}/${name}`));
 const groupOf = (name: string) => lab.karmada.read(`${GROUPS}/${name}`);
 const reason = (name: string, type?: string) => () => reasonOf(lab.karmada, `${GROUPS}/${name}`, type);
-const untilGone = (path: string) => eventually(`${path} to go`, async () => !(await find(lab.karmada, path)));
+const waitForDeletion = (path: string) =>
+  eventually(`${path} to be deleted`, async () => !(await find(lab.karmada, path)));
 const policiesOf = (group: string) => names(lab.karmada, POLICIES, `edgegroups.dev/group=${group}`);
 
-async function site(name: string, spec = {}, metadata = {}) {
+async function createGroupWithNode(name: string, spec = {}, metadata = {}) {
   await addNode(lab.host, `${name}-1`, { location: name });
   await create(lab.karmada, GROUPS, nodeGroup(name, spec, metadata));
   return clusterOf(name);
@@ -58,7 +59,11 @@ test.serial('a group gets node labels, Secrets, estimator Services, a Cluster an
     'app.kubernetes.io/instance': 'x',
     'kustomize.toolkit.fluxcd.io/name': 'x',
   };
-  const { metadata, spec } = await site('basic', { region: 'north', zones: ['a'] }, { labels });
+  const { metadata, spec } = await createGroupWithNode(
+    'basic',
+    { region: 'north', zones: ['a'] },
+    { labels },
+  );
   t.deepEqual(metadata.labels, {
     tier: 'store',
     'edgegroups.dev/group': 'basic',
@@ -81,12 +86,12 @@ test.serial('a group gets node labels, Secrets, estimator Services, a Cluster an
   const { data } = await lab.karmada.read(`${SECRETS}/${spec.secretRef.name}`);
   t.deepEqual([decoded(data.token), decoded(data.caBundle)], [lab.hostToken, lab.sandbox.ca.cert]);
   t.is((await lab.karmada.read(`${SECRETS}/${spec.impersonatorSecretRef.name}`)).data.token, data.token);
-  await eventually('its room', async () => (await groupOf('basic')).status.free);
+  await eventually('its free capacity', async () => (await groupOf('basic')).status.free);
   t.regex(await lab.karmada.kubectl('get', 'nodegroups', 'basic'), /^basic +edge +False +1 +1 +4 +2Gi /m);
 });
 
 test.serial("edits reach the Cluster, and others' labels, taints and conditions stay", async (t) => {
-  await site('edit', { region: 'north' }, { labels: { old: 'x' } });
+  await createGroupWithNode('edit', { region: 'north' }, { labels: { old: 'x' } });
   const path = `${CLUSTERS}/edit`;
   const theirs = { key: 'theirs', effect: 'NoSchedule' };
   await patch(lab.karmada, path, {
@@ -124,7 +129,7 @@ test.serial("edits reach the Cluster, and others' labels, taints and conditions 
 });
 
 test.serial('labels follow a node that moves, and the pods left on it are counted', async (t) => {
-  await Promise.all([site('from'), site('to')]);
+  await Promise.all([createGroupWithNode('from'), createGroupWithNode('to')]);
   await create(lab.host, '/api/v1/namespaces', namespace('from--shop'));
   const { spec } = podTemplate('a', {
     nodeName: 'from-1',
@@ -139,8 +144,8 @@ test.serial('labels follow a node that moves, and the pods left on it are counte
   await settlesTo(t, async () => (await groupOf('to')).status.free.cpu, '7900m');
 });
 
-test.serial('pod churn gives few status writes', async (t) => {
-  await site('busy');
+test.serial('pod churn causes few status writes', async (t) => {
+  await createGroupWithNode('busy');
   const [versions, start] = [new Set(), performance.now()];
   for (let i = 0; i < 30; i++) {
     await create(lab.host, '/api/v1/namespaces/default/pods', {
@@ -156,7 +161,7 @@ test.serial('pod churn gives few status writes', async (t) => {
 });
 
 test.serial('a cycle in within is reported, and moves no node', async (t) => {
-  await site('outer');
+  await createGroupWithNode('outer');
   await create(lab.karmada, GROUPS, nodeGroup('inner', { nodeSelector: undefined, within: ['outer'] }));
   await clusterOf('inner');
   await patch(lab.karmada, `${GROUPS}/outer`, { spec: { within: ['inner'] } });
@@ -195,7 +200,7 @@ test.serial('a Cluster, Secret or Service that is not ours is left as it is', as
       ),
     );
   const before = await read();
-  await site('own');
+  await createGroupWithNode('own');
   for (const name of ['real', 'secret']) {
     await create(lab.karmada, GROUPS, nodeGroup(name));
     await settlesTo(t, reason(name), 'NameTaken');
@@ -205,7 +210,7 @@ test.serial('a Cluster, Secret or Service that is not ours is left as it is', as
 });
 
 test.serial(
-  'a host that is missing or unreachable is reported, and nothing is concluded about its nodes',
+  'a host that is missing or unreachable is reported, and the last known state of its nodes is kept',
   async (t) => {
     await create(lab.karmada, GROUPS, nodeGroup('far', { cluster: 'dark' }));
     await settlesTo(t, reason('far'), 'HostNotFound');
@@ -224,12 +229,12 @@ test.serial(
     t.falsy(cluster.spec.taints?.length);
     await lab.karmada.kubectl('delete', 'nodegroup', 'far');
     await settlesTo(t, async () => (await clusterOf('dark')).metadata.finalizers, undefined);
-    await untilGone(`${SERVICES}/karmada-scheduler-estimator-dark`);
+    await waitForDeletion(`${SERVICES}/karmada-scheduler-estimator-dark`);
   },
 );
 
 test.serial(
-  'overrides come before the Cluster, outlast a conflict and the loss of all nodes, and go last',
+  'override policies are created before the Cluster, survive a conflict and the loss of all nodes, and are deleted last',
   async (t) => {
     const mirror = imageOverride('mirror', 'Registry', 'mirror.test', { hard: true });
     await create(
@@ -237,7 +242,7 @@ test.serial(
       GROUPS,
       nodeGroup('land', { nodeSelector: undefined, nodeNames: ['town-1'], overrides: [mirror] }),
     );
-    const { metadata } = await site('town');
+    const { metadata } = await createGroupWithNode('town');
     const [policy] = await items(lab.karmada, POLICIES, 'edgegroups.dev/group=town');
     t.true(Number(policy.metadata.resourceVersion) < Number(metadata.resourceVersion));
     const kept = [policy.metadata.name];
@@ -263,7 +268,7 @@ test.serial(
     await settlesTo(t, reason('town'), 'Terminating');
     t.deepEqual(await policiesOf('town'), kept);
     await patch(lab.karmada, `${CLUSTERS}/town`, { metadata: { finalizers: null } });
-    await untilGone(`${GROUPS}/town`);
+    await waitForDeletion(`${GROUPS}/town`);
     for (const path of [POLICIES, SECRETS, SERVICES])
       await settlesTo(t, () => names(lab.karmada, path, 'edgegroups.dev/group=town'), []);
   },
@@ -276,7 +281,7 @@ const ownedNamespace = (group: string, name = `${group}--shop`) =>
   });
 
 test.serial('Retain leaves the host as it is, and Delete removes what the group owns', async (t) => {
-  await Promise.all([site('keep'), site('drop', { deletionPolicy: 'Delete' })]);
+  await Promise.all([createGroupWithNode('keep'), createGroupWithNode('drop', { deletionPolicy: 'Delete' })]);
   for (const it of [ownedNamespace('keep'), ownedNamespace('drop'), ownedNamespace('drop', 'look-alike')])
     await create(lab.host, '/api/v1/namespaces', it);
   await lab.karmada.kubectl('delete', 'nodegroups', 'keep', 'drop');
@@ -291,7 +296,7 @@ test.serial('Retain leaves the host as it is, and Delete removes what the group 
 });
 
 test.serial(
-  "a set makes a group for each value, reports a clash, and keeps an operator's additions",
+  "a set creates a group for each value, reports a clash, and keeps an operator's additions",
   async (t) => {
     await create(lab.karmada, GROUPS, nodeGroup('s-taken'));
     for (const [i, shop] of ['one', 'Store_17', 'taken'].entries())
@@ -335,7 +340,7 @@ test.serial(
 );
 
 test.serial(
-  'a set whose template is within a group makes groups only for the values inside it',
+  'a set whose template is within a group creates groups only for the values inside it',
   async (t) => {
     await addNode(lab.host, 'kiosk-1', { kiosk: 'inside', country: 'here' });
     await addNode(lab.host, 'kiosk-2', { kiosk: 'outside' });
@@ -356,7 +361,7 @@ test.serial(
   },
 );
 
-test.serial('a set that is changed to Retain and deleted at once loses nothing', async (t) => {
+test.serial('a set that is changed to Retain and deleted at once keeps its data', async (t) => {
   await addNode(lab.host, 'vault-1', { vault: 'spared' });
   await create(
     lab.karmada,
@@ -365,18 +370,18 @@ test.serial('a set that is changed to Retain and deleted at once loses nothing',
   );
   await clusterOf('spared');
   await create(lab.host, '/api/v1/namespaces', ownedNamespace('spared'));
-  // Holding the Cluster lets the deletion overtake the template for certain.
+  // The finalizer makes sure that the group is already terminating when the template changes.
   await patch(lab.karmada, `${CLUSTERS}/spared`, { metadata: { finalizers: ['example.com/hold'] } });
   await remove(lab.karmada, `${SETS}/vault`);
   await settlesTo(t, reason('spared'), 'Terminating');
   await patch(lab.karmada, `${SETS}/vault`, { spec: { template: null } });
   await settlesTo(t, async () => (await groupOf('spared')).spec.deletionPolicy, 'Retain');
   await patch(lab.karmada, `${CLUSTERS}/spared`, { metadata: { finalizers: null } });
-  await untilGone(`${SETS}/vault`);
+  await waitForDeletion(`${SETS}/vault`);
   t.falsy((await lab.host.read('/api/v1/namespaces/spared--shop')).metadata.deletionTimestamp);
 });
 
-test.serial('a set that is changed to Delete and deleted at once leaves nothing', async (t) => {
+test.serial('a set that is changed to Delete and deleted at once cleans up the host', async (t) => {
   await addNode(lab.host, 'booth-1', { booth: 'swept' });
   await create(lab.karmada, SETS, nodeGroupSet('booth'));
   await clusterOf('swept');
@@ -384,13 +389,13 @@ test.serial('a set that is changed to Delete and deleted at once leaves nothing'
   await patch(lab.karmada, `${SETS}/booth`, { spec: { template: { spec: { deletionPolicy: 'Delete' } } } });
   await remove(lab.karmada, `${SETS}/booth`);
   await lab.service.restart();
-  await untilGone(`${SETS}/booth`);
+  await waitForDeletion(`${SETS}/booth`);
   t.deepEqual(await labelledNodes(lab.host, 'swept'), []);
 });
 
 test.serial('a name too long for an estimator Service still gets its Cluster, and a warning', async (t) => {
   const name = 'x'.repeat(48);
-  await site(name);
+  await createGroupWithNode(name);
   const events = `/api/v1/namespaces/default/events?fieldSelector=involvedObject.name=${name},reason=NoEstimator`;
   await settlesTo(t, async () => (await lab.karmada.read(events)).items.map((it) => it.type), ['Warning']);
 });
@@ -406,7 +411,7 @@ test.serial('a set deleted with --cascade=orphan leaves its groups', async (t) =
 
 test.serial("a new host token reaches a group's Secret", async (t) => {
   await registerHost(lab.karmada, 'turning', lab.host.url, lab.hostToken);
-  const { spec } = await site('turn', { cluster: 'turning' });
+  const { spec } = await createGroupWithNode('turn', { cluster: 'turning' });
   const field = (key: string) => async () =>
     decoded((await lab.karmada.read(`${SECRETS}/${spec.secretRef.name}`)).data[key]);
   const token = await lab.host.tokenFor('rotated', 'cluster-admin');
@@ -414,10 +419,10 @@ test.serial("a new host token reaches a group's Secret", async (t) => {
   await settlesTo(t, field('token'), token);
 });
 
-test.serial("a shard touches neither another's groups nor its Services", async (t) => {
-  await site('shard');
+test.serial("a shard does not touch another shard's groups or Services", async (t) => {
+  await createGroupWithNode('shard');
   const other = await lab.startService({ name: 'other-shard', flags: { hosts: 'shard=other' } });
-  await eventually('a pass of the other shard', async () => {
+  await eventually('a reconcile by the other shard', async () => {
     const passes = await other.metric('edgegroups_controller_reconciles_total', { queue: 'service' });
     return passes > 0 && !(await other.metric('edgegroups_controller_queue_depth'));
   });
@@ -429,7 +434,7 @@ test.serial("a shard touches neither another's groups nor its Services", async (
   t.is(spec.ports[0].targetPort, lab.service.ports.estimator);
 });
 
-test.serial('at rest nothing is written, by a new leader either', async (t) => {
+test.serial('nothing is written in a steady state, even by a new leader', async (t) => {
   await addNode(lab.host, 'rest-1', { rest: 'rest' });
   await create(
     lab.karmada,
@@ -446,8 +451,8 @@ test.serial('at rest nothing is written, by a new leader either', async (t) => {
       .flat()
       .map(({ metadata }) => `${metadata.name} ${metadata.resourceVersion}`);
   };
-  // Longer than the pause between two writes of free room.
-  const settled = await eventually('rest', async () => {
+  // Longer than the interval between two writes of free capacity.
+  const settled = await eventually('a steady state', async () => {
     const before = await versions();
     await sleep(7000);
     return before.join() === (await versions()).join() && before;
@@ -455,7 +460,7 @@ test.serial('at rest nothing is written, by a new leader either', async (t) => {
   await lab.service.restart();
   const reconciled = () => lab.service.metric('edgegroups_controller_reconciles_total', { queue: 'set' });
   await eventually(
-    'a pass of the new leader',
+    'a reconcile by the new leader',
     async () => (await reconciled()) > 0 && !(await lab.service.metric('edgegroups_controller_queue_depth')),
   );
   await sleep(2000);
@@ -486,8 +491,8 @@ test.serial('deleting the CRDs removes no workload, even under Delete', async (t
     'nodegroups.edgegroups.dev',
     '--wait=false',
   );
-  await untilGone(`${CLUSTERS}/last`);
-  await untilGone('/apis/apiextensions.k8s.io/v1/customresourcedefinitions/nodegroups.edgegroups.dev');
+  await waitForDeletion(`${CLUSTERS}/last`);
+  await waitForDeletion('/apis/apiextensions.k8s.io/v1/customresourcedefinitions/nodegroups.edgegroups.dev');
   t.is((await lab.host.read('/api/v1/namespaces/last--shop')).status.phase, 'Active');
   t.deepEqual(await labelledNodes(lab.host, 'last'), ['last-1']);
 });

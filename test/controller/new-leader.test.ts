@@ -1,4 +1,4 @@
-// A standby whose watches have gone silent knows only old values when it takes over.
+// A standby whose watches have stalled has stale caches when it becomes the leader.
 import { readFileSync } from 'node:fs';
 import { request } from 'node:https';
 import { NODE_GROUPS } from '../../src/api/node-group.js';
@@ -16,17 +16,17 @@ const test = testWith();
 let lab: Lab;
 test.after.always(() => lab?.stop());
 
-/** A kubeconfig for Karmada by way of a proxy, which can silence the open watches of NodeGroups. */
-async function throughProxy() {
+/** A kubeconfig for Karmada through a proxy that can stall the open watches of NodeGroups. */
+async function startProxy() {
   const watches = [];
   const { port } = await listenOnLoopback(lab.sandbox, (incoming, response) => {
     const { method, headers, url } = incoming;
     const outgoing = request(
       lab.karmada.url + url,
       { method, headers, ca: lab.sandbox.ca.cert },
-      (answer) => {
-        answer.pipe(response.writeHead(answer.statusCode, answer.headers));
-        if (/nodegroups\?watch/.test(url)) watches.push(answer);
+      (upstream) => {
+        upstream.pipe(response.writeHead(upstream.statusCode, upstream.headers));
+        if (/nodegroups\?watch/.test(url)) watches.push(upstream);
       },
     );
     incoming.pipe(outgoing.on('error', () => response.destroy()));
@@ -37,21 +37,21 @@ async function throughProxy() {
   );
   return {
     kubeconfig: lab.sandbox.write('standby.conf', kubeconfig),
-    silence: () => watches.forEach((it) => it.unpipe()),
+    stallWatches: () => watches.forEach((it) => it.unpipe()),
   };
 }
 
-test('a new leader does not put back what the last one has changed', async (t) => {
+test('a new leader with stale caches does not revert the last leader’s changes', async (t) => {
   lab = await Lab.bare();
   for (const location of ['old', 'new']) await addNode(lab.host, location, { location });
   await eventually('the CRDs', () =>
     lab.karmada.apply(nodeGroup('old', {}, { name: 'site', labels: { tier: 'old' } })),
   );
   await settlesTo(t, () => labelledNodes(lab.host, 'site'), ['old']);
-  const { kubeconfig, silence } = await throughProxy();
+  const { kubeconfig, stallWatches } = await startProxy();
   const standby = await lab.startService({ name: 'standby', flags: { kubeconfig } });
   await sleep(500);
-  silence();
+  stallWatches();
 
   const edit = {
     metadata: { labels: { tier: 'new' } },

@@ -1,4 +1,4 @@
-// Which copies go when their Work has gone. test/karmada/faults.test.ts shows that Karmada does leave them.
+// Which copies are removed after their Work is deleted. test/karmada/faults.test.ts shows that Karmada leaves them behind.
 import { randomUUID } from 'node:crypto';
 import { receiptIn } from '../../src/api/receipts.js';
 import { WORKS } from '../../src/kube/karmada/works.js';
@@ -20,7 +20,7 @@ test.before(async () => {
 });
 test.after.always(() => lab?.stop());
 
-async function groupNamed(name: string) {
+async function createGroup(name: string) {
   const api = await addGroup(lab, name);
   await lab.karmada.apply(namespace(`karmada-es-${name}`));
   // The status follows the Cluster, which the gateway has to know.
@@ -30,7 +30,7 @@ async function groupNamed(name: string) {
 }
 
 /** A Work, and the metadata that Karmada would give its copy. */
-async function workFor(group: string, name: string, spec = {}) {
+async function createWork(group: string, name: string, spec = {}) {
   const address = { namespace: `karmada-es-${group}`, name: `work-of-${name}` };
   const labels = { 'work.karmada.io/permanent-id': randomUUID() };
   const annotations = {
@@ -57,30 +57,33 @@ const configMapsOf = async (group: string) =>
     (it) => it.metadata.name,
   );
 
-test.serial('only a copy that is still its vanished Work’s, and was never seen, is removed', async (t) => {
-  const api = await groupNamed('a');
-  const [orphan, seen, preserved, adopted, restored] = await Promise.all(
-    ['orphan', 'seen', 'preserved', 'adopted', 'restored'].map((name) => workFor('a', name)),
-  );
-  await restored.remove();
-  for (const { metadata } of [orphan, seen, preserved, adopted, restored])
-    await post(api, CONFIG_MAPS, { metadata });
-  const awaited = async () => (await receiptsOf('a')).map((it) => it.copy.name).sort();
-  t.deepEqual(await awaited(), ['adopted', 'orphan', 'preserved', 'seen']);
+test.serial(
+  'a copy is removed only if Karmada never saw it and it still belongs to the deleted Work',
+  async (t) => {
+    const api = await createGroup('a');
+    const [orphan, seen, preserved, adopted, restored] = await Promise.all(
+      ['orphan', 'seen', 'preserved', 'adopted', 'restored'].map((name) => createWork('a', name)),
+    );
+    await restored.remove();
+    for (const { metadata } of [orphan, seen, preserved, adopted, restored])
+      await post(api, CONFIG_MAPS, { metadata });
+    const pendingCopies = async () => (await receiptsOf('a')).map((it) => it.copy.name).sort();
+    t.deepEqual(await pendingCopies(), ['adopted', 'orphan', 'preserved', 'seen']);
 
-  await seen.markSeen();
-  await settlesTo(t, awaited, ['adopted', 'orphan', 'preserved']);
-  await put(api, `${CONFIG_MAPS}/preserved`, { metadata: { name: 'preserved' } });
-  const labels = { 'work.karmada.io/permanent-id': 'a-later-work' };
-  await put(api, `${CONFIG_MAPS}/adopted`, { metadata: { ...adopted.metadata, labels } });
-  for (const work of [orphan, seen, preserved, adopted]) await work.remove();
-  await settlesTo(t, awaited, []);
-  t.deepEqual(await configMapsOf('a'), ['adopted', 'preserved', 'restored', 'seen']);
-});
+    await seen.markSeen();
+    await settlesTo(t, pendingCopies, ['adopted', 'orphan', 'preserved']);
+    await put(api, `${CONFIG_MAPS}/preserved`, { metadata: { name: 'preserved' } });
+    const labels = { 'work.karmada.io/permanent-id': 'a-later-work' };
+    await put(api, `${CONFIG_MAPS}/adopted`, { metadata: { ...adopted.metadata, labels } });
+    for (const work of [orphan, seen, preserved, adopted]) await work.remove();
+    await settlesTo(t, pendingCopies, []);
+    t.deepEqual(await configMapsOf('a'), ['adopted', 'preserved', 'restored', 'seen']);
+  },
+);
 
-test.serial('a receipt has its stored form, and outlasts the service', async (t) => {
-  const api = await groupNamed('b');
-  const work = await workFor('b', 'reader');
+test.serial('a receipt has its stored form, and survives a restart', async (t) => {
+  const api = await createGroup('b');
+  const work = await createWork('b', 'reader');
   await post(api, '/apis/rbac.authorization.k8s.io/v1/clusterroles', { metadata: work.metadata });
   await lab.service.daemon.stop('SIGTERM');
   const [lease] = await lab.karmada.client.list(LEASES, { labelSelector: 'edgegroups.dev/group=b' });
@@ -107,8 +110,8 @@ test.serial('a shared object stays, and loses only the claim', async (t) => {
   const classes = '/apis/storage.k8s.io/v1/storageclasses';
   const works = [];
   for (const group of ['c', 'd']) {
-    const api = await groupNamed(group);
-    works.push(await workFor(group, 'fast'));
+    const api = await createGroup(group);
+    works.push(await createWork(group, 'fast'));
     await post(api, classes, { metadata: works.at(-1).metadata, provisioner: 'example.dev/disk' });
   }
   await works[0].remove();
@@ -125,8 +128,8 @@ test.serial('a group that is leaving, or has a new Cluster, keeps its unseen cop
     renewed: () => remove(lab.karmada, `${CLUSTERS}/renewed`),
   };
   for (const [group, change] of Object.entries(leave)) {
-    const api = await groupNamed(group);
-    const work = await workFor(group, 'data');
+    const api = await createGroup(group);
+    const work = await createWork(group, 'data');
     await post(api, CONFIG_MAPS, { metadata: work.metadata });
     await change();
     await work.remove();
@@ -135,9 +138,9 @@ test.serial('a group that is leaving, or has a new Cluster, keeps its unseen cop
   }
 });
 
-test.serial('a Work’s second copy is not taken for seen because the first was', async (t) => {
-  const api = await groupNamed('e');
-  const [again, other] = [await workFor('e', 'again'), await workFor('e', 'other')];
+test.serial('a Work’s second copy does not count as seen just because the first was', async (t) => {
+  const api = await createGroup('e');
+  const [again, other] = [await createWork('e', 'again'), await createWork('e', 'other')];
   await again.markSeen();
   for (const { metadata } of [again, other]) await post(api, CONFIG_MAPS, { metadata });
   await other.markSeen();
@@ -147,12 +150,12 @@ test.serial('a Work’s second copy is not taken for seen because the first was'
 });
 
 test.serial(
-  'a caller that may not create leaves no receipt, nor does a dry run or a Work that preserves',
+  'no receipt is written for a forbidden create, a dry run, or a Work that preserves its resources',
   async (t) => {
-    const api = await groupNamed('f');
-    const { metadata } = await workFor('f', 'trial');
+    const api = await createGroup('f');
+    const { metadata } = await createWork('f', 'trial');
     await post(api, `${CONFIG_MAPS}?dryRun=All`, { metadata });
-    const preserving = await workFor('f', 'kept', { preserveResourcesOnDeletion: true });
+    const preserving = await createWork('f', 'kept', { preserveResourcesOnDeletion: true });
     await post(api, CONFIG_MAPS, { metadata: preserving.metadata });
     const stranger = lab.group('f', await lab.host.tokenFor('stranger'));
     await t.throwsAsync(post(stranger, CONFIG_MAPS, { metadata }), { code: 403 });

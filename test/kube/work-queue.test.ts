@@ -18,7 +18,7 @@ function queueWith(t, work: (key: string) => unknown) {
   return { queue, started, failed, stop };
 }
 
-test('a key added while it waits runs once, and while it runs once more', async (t) => {
+test('a key that is added while waiting runs once, and one that is added while running runs again', async (t) => {
   let finish: () => void;
   const { queue, started } = queueWith(
     t,
@@ -41,7 +41,7 @@ test('a lane that hangs does not starve another', async (t) => {
   t.is(queue.depth, 18);
 });
 
-test('a failed key is tried until it succeeds', async (t) => {
+test('a failed key is retried until it succeeds', async (t) => {
   const { queue, started, failed } = queueWith(
     t,
     () => started.length < 3 && Promise.reject(new Error('no')),
@@ -51,7 +51,7 @@ test('a failed key is tried until it succeeds', async (t) => {
   t.deepEqual(failed, ['a/1', 'a/1']);
 });
 
-test('the earlier of two delays counts, and nothing starts after the signal', async (t) => {
+test('the shorter of two delays applies, and nothing starts after the signal aborts', async (t) => {
   const { queue, started, stop } = queueWith(t, () => stop.abort());
   queue.addAfter('a/1', 3_600_000);
   queue.addAfter('a/1', 1);

@@ -154,10 +154,10 @@ for (const [title, given, expected] of [
   ['it is scaled to 0', binding(0), true],
   ['its policy has dropped the group', binding(1, { b: 1 }, { ...DUPLICATED, ...only('b') }), true],
   ['it is assigned here', binding(2, { a: 1, b: 1 }), false],
-  ['some replicas have no place', binding(3, { b: 2 }), false],
+  ['some replicas are unassigned', binding(3, { b: 2 }), false],
   ['it is not healthy there', binding(2, { b: 2 }, {}, report({ health: 'Unhealthy' })), false],
   [
-    'the health is that of a smaller share',
+    'the reported health refers to a smaller share',
     binding(2, { b: 2 }, {}, report({ status: { replicas: 1, readyReplicas: 1 } })),
     false,
   ],
@@ -169,23 +169,23 @@ for (const [title, given, expected] of [
   ['the scheduler is about to add the group', binding(1, { b: 1 }, DUPLICATED), false],
   ['its policy selects nothing', binding(1, {}, { ...DUPLICATED, ...only('nowhere') }), false],
 ]) {
-  test(`a retained copy ${expected ? 'goes' : 'stays'} if ${title}`, (t) =>
+  test(`a retained copy ${expected ? 'is removed' : 'stays'} if ${title}`, (t) =>
     t.is(
       runsElsewhere(given, share('a', 1), () => undefined),
       expected,
     ));
 }
 
-test('a retained dependency goes only when all that require it run elsewhere', (t) => {
+test('a retained dependency is removed only when all workloads that require it run elsewhere', (t) => {
   const parents = { moved: binding(1, { b: 1 }), waiting: binding(1) };
-  const goes = (...names: string[]) =>
+  const isRemoved = (...names: string[]) =>
     runsElsewhere(
       { metadata: {}, spec: { requiredBy: names.map((name) => ({ name })) } },
       share('a', 1),
       ({ name }) => parents[name],
     );
   t.deepEqual(
-    [goes('moved'), goes('moved', 'waiting'), goes('moved', 'unknown'), goes()],
+    [isRemoved('moved'), isRemoved('moved', 'waiting'), isRemoved('moved', 'unknown'), isRemoved()],
     [true, false, false, false],
   );
 });
@@ -213,7 +213,7 @@ for (const [title, given, sites, expected] of [
     ['a'],
   ],
   ['every site of a claim that was never left', binding(1), [site('a', ''), site('b', '')], ['a', 'b']],
-  ['anywhere if its data has too little room', binding(3), [site('a', EARLY, 2)], undefined],
+  ['anywhere if its data has too little capacity', binding(3), [site('a', EARLY, 2)], undefined],
   ['anywhere if that site is offline', binding(1), [site('a', EARLY, 9, OFFLINE)], undefined],
   ['anywhere if the policy has dropped that site', binding(1, {}, only('b')), [site('a', EARLY)], undefined],
   ['anywhere if it has all its replicas', binding(1, { b: 1 }), [site('a', EARLY)], undefined],

@@ -1,8 +1,8 @@
 import { CLAIM_LABEL_PREFIX } from '../../api/labels.js';
 
 /**
- * Karmada calls a host's own Cluster directly. If it took a CRD off that one, the objects of every
- * group that has the CRD would go with it, and the gateway would never know.
+ * Protects the CRDs that groups use. Karmada calls a host's own Cluster directly. If it deleted a CRD that way, every
+ * group would lose its objects of that kind, and the gateway would not see the request.
  */
 export const CRD_POLICY_SPEC = {
   failurePolicy: 'Fail',
@@ -16,7 +16,7 @@ export const CRD_POLICY_SPEC = {
       },
     ],
   },
-  // The accounts that `karmadactl join` and `register` make.
+  // The accounts that `karmadactl join` and `register` create.
   matchConditions: [
     {
       name: 'by-karmada',

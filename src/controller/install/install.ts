@@ -1,3 +1,4 @@
+// Applies the manifests of webhook-config/ to Karmada: the CRDs, the service account and the interpreter hooks.
 import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { parseAllDocuments } from 'yaml';
@@ -39,8 +40,8 @@ export const HOOK_CONFIGURATIONS = resource<HookConfiguration>(
 const AGENT_OPERATIONS = ['Retain', 'InterpretStatus', 'InterpretHealth'];
 
 /**
- * The Pull members whose agents could not call a hook on this host name, and so could neither update
- * a workload nor report on it. A host of groups runs its own installation, which answers to the name.
+ * The Pull members whose agents cannot call a hook at this host name, and so could neither update a workload nor
+ * report its status. A host of groups is not among them: it runs its own installation under the same name.
  */
 export function membersOutOfReach(hookHost: string, clusters: Iterable<Cluster>): string[] {
   if (!/\.svc(\.|$)/.test(hookHost)) return [];
@@ -56,7 +57,7 @@ export function isOurHookConfiguration({ webhooks }: HookConfiguration): boolean
   return webhooks.some(({ name }) => name.endsWith('.edgegroups.dev'));
 }
 
-/** The name of an installation's Lease and hook configuration. Shards differ, so that each has its own leader. */
+/** The name of an installation's Lease and hook configuration. Each shard has its own name and leader. */
 export function installationName({ hosts, localHost }: { hosts?: string; localHost?: string }): string {
   if (localHost !== undefined) return `edgegroups-in-${localHost}`;
   return hosts ? `edgegroups-${shortHash(hosts)}` : 'edgegroups';
@@ -81,14 +82,18 @@ const ACCESS_RESOURCES: Resource[] = [
   ROLE_BINDINGS,
 ];
 
-/** Applies the account `edgegroups` and what it may do, for Karmada's namespace of this name. */
+/** Applies the service account `edgegroups` and its RBAC rules, with `namespace` in place of karmada-system. */
 export async function applyAccess(karmada: Client, namespace: string): Promise<void> {
-  const moved = <T extends { namespace?: string }>(it: T): T =>
+  const relocate = <T extends { namespace?: string }>(it: T): T =>
     it.namespace === 'karmada-system' ? { ...it, namespace } : it;
-  for (const of of ACCESS_RESOURCES) {
-    for (const object of await shipped<KubeObject & { subjects?: { namespace?: string }[] }>(of.kind)) {
-      const placed = { ...object, metadata: moved(object.metadata), subjects: object.subjects?.map(moved) };
-      await karmada.apply(of, placed);
+  for (const resource of ACCESS_RESOURCES) {
+    for (const object of await shipped<KubeObject & { subjects?: { namespace?: string }[] }>(resource.kind)) {
+      const relocated = {
+        ...object,
+        metadata: relocate(object.metadata),
+        subjects: object.subjects?.map(relocate),
+      };
+      await karmada.apply(resource, relocated);
     }
   }
 }
@@ -101,7 +106,7 @@ export interface Registration {
   name: string;
   url: string;
   ca: string;
-  /** Leave to Karmada's built-ins the operations that a Pull member's agent performs. */
+  /** If true, the operations that a Pull member's agent performs stay with Karmada's built-in interpreters. */
   controlPlaneOnly: boolean;
 }
 
@@ -123,7 +128,7 @@ export async function registerHooks(
       })),
     });
   }
-  // A changed --hosts changes the name, and would leave the old registration behind for ever.
+  // Changing --hosts changes the name, so remove the registration under the old name.
   for (const other of await karmada.list(HOOK_CONFIGURATIONS)) {
     const isOurs = isOurHookConfiguration(other) && other.webhooks.every((it) => it.clientConfig.url === url);
     if (isOurs && other.metadata.name !== name) await karmada.remove(HOOK_CONFIGURATIONS, other.metadata);

@@ -1,5 +1,5 @@
-// Karmada calls a host's own Cluster directly, with the token that it also uses for the groups. There it takes any
-// object with the label karmada.io/managed for its own. This admission policy tells the two paths apart.
+// Karmada calls a host's own Cluster directly, with the token that it also uses for the groups. There it treats any
+// object with the label karmada.io/managed as its own. This admission policy tells direct calls from the gateway's.
 import { CLAIM_LABEL_PREFIX, GROUP_LABEL } from '../../api/labels.js';
 import { MANAGED_LABEL, WORK_NAMESPACE_ANNOTATION, workNamespaceOf } from '../../kube/karmada/works.js';
 import { stringifyJson as literal } from '../../util/json.js';
@@ -9,7 +9,7 @@ const workNamespaceIn = (object: string): string =>
 
 /** `account` is the user name of the token that Karmada holds for the host. */
 export function ownershipPolicySpec(host: string, account: string): object {
-  const hostsWork = literal(workNamespaceOf(host));
+  const hostWorkNamespace = literal(workNamespaceOf(host));
   const variables = {
     owner: `request.resource.resource == "namespaces" || namespaceObject == null ? oldObject : dyn(namespaceObject)`,
     group: `variables.owner == null ? "" : variables.owner.metadata.?labels[?${literal(GROUP_LABEL)}].orValue("")`,
@@ -17,13 +17,13 @@ export function ownershipPolicySpec(host: string, account: string): object {
     byKarmada: `request.userInfo.username == ${literal(account)} || request.userInfo.username.matches("^system:serviceaccount:[^:]+:karmada-")`,
     before: workNamespaceIn('oldObject'),
     after: workNamespaceIn('object'),
-    takesOver: `variables.after == ${hostsWork} && variables.before != ${hostsWork}`,
+    takesOver: `variables.after == ${hostWorkNamespace} && variables.before != ${hostWorkNamespace}`,
     // Karmada sends no preconditions, and the gateway always does. For a namespace the host itself adds the UID.
     hasPreconditions: `has(request.options.preconditions) && (request.resource.resource != "namespaces" || has(request.options.preconditions.resourceVersion))`,
     deletes: `request.operation == "DELETE" && variables.byKarmada && !variables.hasPreconditions && request.options.?propagationPolicy.orValue("") == "Background"`,
-    // What a Work with preserveResourcesOnDeletion does in place of a DELETE. It also writes that Work's content.
-    // Karmada leaves fieldValidation unset, and the gateway never does.
-    releases: `request.operation == "UPDATE" && variables.byKarmada && !has(request.options.fieldValidation) && variables.before != "" && variables.after == "" && variables.before != ${hostsWork}`,
+    // A Work with preserveResourcesOnDeletion sends this update instead of a DELETE. It also writes that Work's content.
+    // Karmada leaves fieldValidation unset, and the gateway always sets it.
+    releases: `request.operation == "UPDATE" && variables.byKarmada && !has(request.options.fieldValidation) && variables.before != "" && variables.after == "" && variables.before != ${hostWorkNamespace}`,
   };
   return {
     failurePolicy: 'Fail',

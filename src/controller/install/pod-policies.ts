@@ -1,5 +1,5 @@
-// Pods that an operator builds on the host never pass the gateway. These policies run inside the
-// host's API server, so they hold such pods to their group even while this service is down.
+// Pods that an operator creates on the host bypass the gateway. These policies run inside the
+// host's API server, so they keep such pods on their group's nodes even while this service is down.
 import _ from 'lodash';
 import { GROUP_LABEL, NAMESPACE_ANNOTATION } from '../../api/labels.js';
 import { nodeLabelOf } from '../../api/names.js';
@@ -11,12 +11,12 @@ export interface ToleratingGroup {
   tolerations: readonly Toleration[];
 }
 
-// A JSON string, number or list of strings is also a CEL literal, so users' text stays text.
+// A JSON string, number or list of strings is also a CEL literal, so a user's text is never evaluated as CEL.
 const literal = stringifyJson;
 
 const GROUP = `namespaceObject.metadata.labels[${literal(GROUP_LABEL)}]`;
 
-const SHARED = {
+const COMMON_SPEC = {
   failurePolicy: 'Fail',
   matchConstraints: {
     namespaceSelector: { matchExpressions: [{ key: GROUP_LABEL, operator: 'Exists' }] },
@@ -46,7 +46,7 @@ export function validatingPolicySpec(): object {
     literal(`: 'true'" to the pod's nodeSelector, or enable MutatingAdmissionPolicy on this cluster`),
   ].join(' + ');
   return {
-    ...SHARED,
+    ...COMMON_SPEC,
     validations: [{ expression: '!variables.isStray', messageExpression, reason: 'Forbidden' }],
   };
 }
@@ -55,14 +55,14 @@ function add(path: string, value: string): string {
   return `JSONPatch{op: "add", path: ${path}, value: ${value}}`;
 }
 
-/** Adds to a field of the pod's spec. An empty field is dropped between mutations, so each makes its own. */
+/** Adds to a field of the pod's spec. An empty field is dropped between mutations, so each one creates it if needed. */
 function mutation(when: string, field: string, empty: string, patches: string[]): object {
   const prepared = `(has(object.spec.${field}) ? [] : [${add(literal(`/spec/${field}`), empty)}])`;
   const expression = `${when} ? ${prepared} + [${patches.join(', ')}] : []`;
   return { patchType: 'JSONPatch', jsonPatch: { expression } };
 }
 
-/** Ahead of the pod's own, since eviction goes by the first match and admission has added five-minute ones. */
+/** Eviction uses the first matching toleration, and admission has already added five-minute ones, so ours go first. */
 function prependToleration(toleration: Toleration): string {
   const fields = Object.entries(toleration).map(([field, value]) => `${field}: ${literal(value)}`);
   return add('"/spec/tolerations/0"', `Object.spec.tolerations{${fields.join(', ')}}`);
@@ -71,12 +71,12 @@ function prependToleration(toleration: Toleration): string {
 export function mutatingPolicySpec(groups: readonly ToleratingGroup[]): object {
   const tolerating = _.sortBy(groups, 'name').filter(({ tolerations }) => tolerations.length > 0);
   // The groups of a set share their tolerations, and so one mutation.
-  const alike = Object.values(_.groupBy(tolerating, ({ tolerations }) => literal(tolerations)));
+  const bySameTolerations = Object.values(_.groupBy(tolerating, ({ tolerations }) => literal(tolerations)));
   return {
-    ...SHARED,
+    ...COMMON_SPEC,
     reinvocationPolicy: 'IfNeeded',
     mutations: [
-      ...alike.map((same) =>
+      ...bySameTolerations.map((same) =>
         mutation(
           `variables.isStray && variables.group in ${literal(same.map(({ name }) => name))}`,
           'tolerations',

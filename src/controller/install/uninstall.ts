@@ -1,5 +1,5 @@
-// Takes out of Karmada what would do harm with nobody behind it. Groups, their Clusters and all that
-// runs on the hosts stay, so a new installation carries on where this one stopped.
+// Removes from Karmada everything that would do harm without a running installation. Groups, their Clusters and their
+// workloads stay, so a new installation continues where this one stopped.
 import { GROUP_FINALIZER, GROUP_LABEL, HOST_FINALIZER, HOST_LABEL, SET_FINALIZER } from '../../api/labels.js';
 import { NODE_GROUP_SETS } from '../../api/node-group-set.js';
 import { NODE_GROUPS } from '../../api/node-group.js';
@@ -25,21 +25,22 @@ export interface Removal {
 type Template = KubeObject & { status?: { conditions?: Condition[] } };
 
 const OUR_CONDITIONS = ['GroupsReady', 'GroupAddresses'];
-/** Changes each object that needs it, reading again any that Karmada has written meanwhile. */
-async function changeEach<T extends KubeObject>(
+
+/** Changes each object that matches, retrying on conflict with a fresh read. Returns how many matched. */
+async function updateMatching<T extends KubeObject>(
   karmada: Client,
-  of: Resource<T>,
-  needsIt: (object: T) => boolean,
+  resource: Resource<T>,
+  matches: (object: T) => boolean,
   change: (object: T) => Promise<unknown>,
 ): Promise<number> {
   async function attempt(object: T | undefined): Promise<void> {
-    if (!object || !needsIt(object)) return;
+    if (!object || !matches(object)) return;
     await ignoreNotFound(change(object)).catch(async (error: unknown) => {
       if (!hasCode(error, 409)) throw error;
-      await attempt(await karmada.find(of, object.metadata));
+      await attempt(await karmada.find(resource, object.metadata));
     });
   }
-  const objects = ((await ignoreNotFound(karmada.list(of))) ?? []).filter(needsIt);
+  const objects = ((await ignoreNotFound(karmada.list(resource))) ?? []).filter(matches);
   for (const object of objects) await attempt(object);
   return objects.length;
 }
@@ -49,8 +50,7 @@ async function clearMergedStatuses(karmada: Client): Promise<number> {
     status?.conditions?.some(({ type }) => OUR_CONDITIONS.includes(type)) === true;
   let count = 0;
   for (const { resource, hooks: { conditions: merged = [], fields = [] } = {} } of HOOKED_KINDS) {
-    const of: Resource<Template> = resource;
-    count += await changeEach(karmada, of, isMerged, ({ metadata, status }) => {
+    count += await updateMatching<Template>(karmada, resource, isMerged, ({ metadata, status }) => {
       const conditions = status?.conditions?.filter(
         ({ type }) => ![...OUR_CONDITIONS, ...merged].includes(type),
       );
@@ -58,43 +58,43 @@ async function clearMergedStatuses(karmada: Client): Promise<number> {
         metadata: { resourceVersion: metadata.resourceVersion },
         status: { ...Object.fromEntries(fields.map((field) => [field, null])), conditions },
       };
-      return karmada.patch(of, { ...metadata, subresource: 'status' }, patch);
+      return karmada.patch(resource, { ...metadata, subresource: 'status' }, patch);
     });
   }
   return count;
 }
 
-async function dropFinalizers(
+async function removeFinalizers(
   karmada: Client,
   isOurs: (host: string, syncMode?: string) => boolean,
 ): Promise<number> {
-  const drop = <T extends KubeObject>(
-    of: Resource<T>,
+  const removeFrom = <T extends KubeObject>(
+    resource: Resource<T>,
     finalizer: string,
-    isMine: (it: T) => boolean,
+    belongsToUs: (it: T) => boolean,
   ): Promise<number> =>
-    changeEach(
+    updateMatching(
       karmada,
-      of,
-      (it) => hasFinalizer(it, finalizer) && isMine(it),
-      (it) => setFinalizer(karmada, of, it, { finalizer, present: false }),
+      resource,
+      (it) => hasFinalizer(it, finalizer) && belongsToUs(it),
+      (it) => setFinalizer(karmada, resource, it, { finalizer, present: false }),
     );
   return (
-    (await drop(NODE_GROUP_SETS, SET_FINALIZER, ({ spec }) =>
+    (await removeFrom(NODE_GROUP_SETS, SET_FINALIZER, ({ spec }) =>
       isOurs(spec.cluster, spec.template?.spec?.syncMode),
     )) +
-    (await drop(NODE_GROUPS, GROUP_FINALIZER, ({ spec }) => isOurs(spec.cluster, spec.syncMode))) +
-    (await drop(CLUSTERS, HOST_FINALIZER, ({ metadata, spec }) => isOurs(metadata.name, spec.syncMode)))
+    (await removeFrom(NODE_GROUPS, GROUP_FINALIZER, ({ spec }) => isOurs(spec.cluster, spec.syncMode))) +
+    (await removeFrom(CLUSTERS, HOST_FINALIZER, ({ metadata, spec }) => isOurs(metadata.name, spec.syncMode)))
   );
 }
 
 export async function uninstall(
   karmada: Client,
-  removal: Removal,
+  options: Removal,
   report: (step: string) => void,
 ): Promise<void> {
-  const { namespace, hosts = '', localHost } = removal;
-  const name = installationName(removal);
+  const { namespace, hosts = '', localHost } = options;
+  const name = installationName(options);
   await karmada.remove(HOOK_CONFIGURATIONS, { name });
   report('unregistered the hooks');
 
@@ -104,7 +104,7 @@ export async function uninstall(
     )
   ) {
     await sleep(STEP_DOWN_MS);
-    // A replica that became the leader at that very moment has registered them again.
+    // A replica that became the leader at the same moment may have registered the hooks again.
     await karmada.remove(HOOK_CONFIGURATIONS, { name });
     report('stopped the controller');
   }
@@ -117,10 +117,10 @@ export async function uninstall(
     localHost === undefined
       ? syncMode === 'Push' && meetsAll(labels.get(host), selector)
       : host === localHost;
-  report(`removed ${await dropFinalizers(karmada, isOurs)} finalizers`);
+  report(`removed ${await removeFinalizers(karmada, isOurs)} finalizers`);
   if (localHost !== undefined) return;
 
-  // These would hide a cluster's stock estimator.
+  // The hosts' estimator Services would hide a stock estimator for the same cluster.
   for (const service of await karmada.list(SERVICES, {
     namespace,
     labelSelector: `${HOST_LABEL},!${GROUP_LABEL}`,

@@ -9,12 +9,22 @@ import { namespace, nodeGroup } from '../../harness/manifests.js';
 import { testWith } from '../../harness/real-test.js';
 
 const test = testWith();
-const STAY = { key: 'node.kubernetes.io/unreachable', operator: 'Exists', effect: 'NoExecute' };
-const ODD = { key: 'site', operator: 'Equal', value: 'a', effect: 'NoExecute', tolerationSeconds: 7 };
+const UNREACHABLE_TOLERATION = {
+  key: 'node.kubernetes.io/unreachable',
+  operator: 'Exists',
+  effect: 'NoExecute',
+};
+const TIMED_TOLERATION = {
+  key: 'site',
+  operator: 'Equal',
+  value: 'a',
+  effect: 'NoExecute',
+  tolerationSeconds: 7,
+};
 let lab: Lab;
 let mutating: ControlPlane;
 
-const owned = (group: string) =>
+const ownedNamespace = (group: string) =>
   namespace(`${group}--shop`, {
     labels: { 'edgegroups.dev/group': group },
     annotations: { 'edgegroups.dev/namespace': 'shop' },
@@ -37,14 +47,14 @@ test.before(async () => {
   await registerHost(lab.karmada, 'newer', mutating.url, await mutating.tokenFor('karmada', 'cluster-admin'));
   await lab.karmada.apply(
     nodeGroup('beijing'),
-    nodeGroup('oslo', { cluster: 'newer', tolerations: [STAY, ODD] }),
+    nodeGroup('oslo', { cluster: 'newer', tolerations: [UNREACHABLE_TOLERATION, TIMED_TOLERATION] }),
     nodeGroup('rome', { cluster: 'newer' }),
   );
   await lab.host.apply(
-    owned('beijing'),
+    ownedNamespace('beijing'),
     namespace('theirs', { labels: { 'edgegroups.dev/group': 'beijing' } }),
   );
-  await mutating.apply(owned('oslo'), owned('rome'));
+  await mutating.apply(ownedNamespace('oslo'), ownedNamespace('rome'));
   await eventually('the refusal', () => createPod(lab.host, 'beijing--shop').then(() => false, Boolean));
   await eventually(
     'the mutation',
@@ -54,7 +64,7 @@ test.before(async () => {
 });
 test.after.always(() => lab?.stop());
 
-test('without mutating policies, an unpinned pod is refused with the cure', async (t) => {
+test('without mutating policies, an unpinned pod is refused with a message that says how to fix it', async (t) => {
   for (const nodeSelector of [
     undefined,
     { 'group.edgegroups.dev/other': 'true' },
@@ -76,7 +86,7 @@ test('a pinned pod, and one in a namespace that is not a group’s, is left alon
 test('with mutating policies, a pod gets its group’s label and tolerations while this service is down', async (t) => {
   const { spec } = await createPod(mutating, 'oslo--shop', { nodeSelector: { arch: 'arm64' } });
   t.deepEqual(spec.nodeSelector, { arch: 'arm64', 'group.edgegroups.dev/oslo': 'true' });
-  t.deepEqual(spec.tolerations.slice(0, 2), [STAY, ODD]);
+  t.deepEqual(spec.tolerations.slice(0, 2), [UNREACHABLE_TOLERATION, TIMED_TOLERATION]);
   t.is(spec.tolerations.length, 4);
   const plain = await createPod(mutating, 'rome--shop');
   t.deepEqual(plain.spec.nodeSelector, { 'group.edgegroups.dev/rome': 'true' });
@@ -90,12 +100,12 @@ test('a pod that the gateway pinned gets no second set of tolerations', async (t
   t.false(spec.tolerations.some(({ key }) => key === 'site'));
 });
 
-test('the policies stay while any group’s namespace does', async (t) => {
+test('the policies stay while any group has a namespace', async (t) => {
   await removeUnusedAdmissionPolicies(mutating.client);
   t.is((await mutating.get('mutatingadmissionpolicies,validatingadmissionpolicybindings')).items.length, 4);
 });
 
-test('Karmada cannot take a CRD off the host while a group claims it', async (t) => {
+test('Karmada cannot delete a CRD from the host while a group claims it', async (t) => {
   const token = await lab.host.tokenFor('karmada-edge', 'cluster-admin');
   const asKarmada = new Api(lab.sandbox, 'as-karmada', lab.host.url, { token });
   const [claimed, unclaimed] = ['Till', 'Scale'].map((kind) => openCrd('example.com/v1', kind));

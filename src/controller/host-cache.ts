@@ -11,52 +11,57 @@ import { isReady } from '../kube/pods.js';
 import { NAMESPACES, NODES, PODS } from '../kube/resources.js';
 import { indexBy } from '../kube/store.js';
 import type { Namespace, Node, Pod } from '../kube/types.js';
-import { getOrCreate, interned, CountMap } from '../util/collections.js';
+import { CountMap, getOrCreate, interned } from '../util/collections.js';
 import { messageOf } from '../util/errors.js';
+import { sleep } from '../util/waiting.js';
 
-export interface KnownNode extends NodeMetadata {
+interface CachedNode extends NodeMetadata {
   ready: boolean;
 }
 
-export interface OwnedNamespace {
-  /** On the host. */
+interface OwnedNamespace {
+  /** The name on the host. */
   name: string;
   group: string;
   createdAt: string;
 }
 
-/** `unsure` covers the first list, throttling and brief failures: too early both to act and to report. */
-export type Reach = 'current' | 'unsure' | 'unreachable';
+/** `pending` covers the first list, throttling and brief failures. Reconcilers then neither act nor report. */
+type SyncState = 'synced' | 'pending' | 'unreachable';
 
 // A watch is renewed every 30 s, and a failed one is tried again within 5 s.
-const LONGEST_SILENCE_MS = 45_000;
-const LONGEST_RETRY_MS = 7000;
-const PATIENCE_MS = 5000;
+const MAX_CACHE_AGE_MS = 45_000;
+const MAX_RETRY_INTERVAL_MS = 7000;
+const UNREACHABLE_AFTER_MS = 5000;
+const POLL_MS = 1000;
+const PENDING_POLL_MS = 50;
 
-/** A pod's group and node. */
-interface Seat {
+interface PodLocation {
   group: string;
   node: string;
 }
 
-const sharedSeat = interned((seat: Seat) => seat);
-const ignore = (): void => undefined;
+const internLocation = interned((location: PodLocation) => location);
+const noop = (): void => undefined;
 
-/** What the controller knows of a host. Every replica keeps it, so that a new leader can act at once. */
-export class HostView extends EventEmitter<{
-  node: [previous: KnownNode | undefined, current: KnownNode | undefined, name: string];
-  move: [node: string, group: string];
+/** The nodes, namespaces and pods of one host. Every replica keeps this cache, so that a new leader can act at once. */
+export class HostCache extends EventEmitter<{
+  node: [previous: CachedNode | undefined, current: CachedNode | undefined, name: string];
+  /** A node has joined or left a group. */
+  membership: [node: string, group: string];
+  /** Work that was skipped while the host could not be read should be enqueued again. */
+  syncState: [];
 }> {
-  readonly membership = new Membership((node, group) => this.emit('move', node, group));
-  readonly nodes: Informer<KnownNode, Node>;
-  /** Those that groups own, deleted groups too. */
+  readonly membership = new Membership((node, group) => this.emit('membership', node, group));
+  readonly nodes: Informer<CachedNode, Node>;
+  /** The namespaces that groups own, including those of deleted groups. */
   readonly namespaces: Informer<OwnedNamespace, Namespace>;
   readonly namespacesOf: (group: string) => OwnedNamespace[];
-  failures = 0;
-  readonly #pods: Informer<Seat, Pod>;
+  readonly #pods: Informer<PodLocation, Pod>;
   /** By group, then by node. */
   readonly #podCounts = new Map<string, CountMap<string>>();
   #watchError: unknown;
+  #failureCount = 0;
   #catchingUp = 0;
   #failingSince = -Infinity;
   #failedAt = -Infinity;
@@ -65,7 +70,7 @@ export class HostView extends EventEmitter<{
     super();
     const { source, signal } = host;
     this.nodes = new Informer(source, NODES, {
-      transform: (node): KnownNode => {
+      transform: (node): CachedNode => {
         const { name, labels, annotations } = node.metadata;
         return { name, labels, annotations, ready: isReady(node) };
       },
@@ -86,13 +91,13 @@ export class HostView extends EventEmitter<{
       signal,
     });
     this.namespacesOf = indexBy(this.namespaces, ({ group }) => group);
-    const failed = (error: unknown): void => this.#noteFailure(error);
-    const sink = { listStarted: ignore, listed: ignore, listEnded: ignore, changed: ignore, failed };
-    source.subscribe(NODES, sink, { signal });
+    const failed = (error: unknown): void => this.#recordFailure(error);
+    const handler = { listStarted: noop, listed: noop, listEnded: noop, changed: noop, failed };
+    source.subscribe(NODES, handler, { signal });
     this.#pods = new Informer(source, PODS, {
       transform: (pod) => {
         const group = activeGroupOf(pod);
-        return group && pod.spec?.nodeName ? sharedSeat({ group, node: pod.spec.nodeName }) : undefined;
+        return group && pod.spec?.nodeName ? internLocation({ group, node: pod.spec.nodeName }) : undefined;
       },
       signal,
     });
@@ -102,31 +107,42 @@ export class HostView extends EventEmitter<{
     });
   }
 
-  get reach(): Reach {
+  get syncState(): SyncState {
     if (this.host.health.failure !== undefined) return 'unreachable';
-    const isStale = this.nodes.ageMs() > LONGEST_SILENCE_MS;
+    const isStale = this.nodes.ageMs() > MAX_CACHE_AGE_MS;
     if (!isStale && !this.#isFailing())
-      return this.#catchingUp > 0 || !this.namespaces.synced ? 'unsure' : 'current';
-    const hasLasted = isStale || performance.now() - this.#failingSince > PATIENCE_MS;
-    return hasLasted && this.#watchError !== undefined && !hasCode(this.#watchError, 429)
+      return this.#catchingUp > 0 || !this.namespaces.synced ? 'pending' : 'synced';
+    const isPersistent = isStale || performance.now() - this.#failingSince > UNREACHABLE_AFTER_MS;
+    return isPersistent && this.#watchError !== undefined && !hasCode(this.#watchError, 429)
       ? 'unreachable'
-      : 'unsure';
+      : 'pending';
   }
 
-  /** Why the host was last not reached. */
+  /** The most recent error in reaching the host. */
   get failure(): string {
     return this.host.health.failure ?? messageOf(this.#watchError);
   }
 
   /** For a new leader, whose watch may be behind what the last one acted on. */
-  distrustUntilCaughtUp(): void {
+  markPendingUntilCaughtUp(): void {
     if (!this.nodes.synced) return;
     this.#catchingUp++;
     void this.nodes.catchUp().then(() => this.#catchingUp--);
   }
 
-  /** Takes a change to any group, of this host or not. */
-  followGroup(previous: NodeGroup | undefined, current: NodeGroup | undefined, name: string): void {
+  /** Emits `syncState` now, and after each change until the signal aborts. The state depends on time, so it is polled. */
+  async pollSyncState(signal: AbortSignal): Promise<void> {
+    let previous: string | undefined;
+    do {
+      // An outage can begin and end between two polls, so a new failure counts as a change too.
+      const current = `${this.syncState} ${this.syncState === 'synced' ? this.#failureCount : ''}`;
+      if (current !== previous) this.emit('syncState');
+      previous = current;
+    } while (await sleep(this.syncState === 'pending' ? PENDING_POLL_MS : POLL_MS, signal));
+  }
+
+  /** Accepts a change to any group, whether or not it is on this host. */
+  onGroupChange(previous: NodeGroup | undefined, current: NodeGroup | undefined, name: string): void {
     if (current?.spec.cluster !== this.host.name) this.membership.deleteGroup(name);
     else if (!isDeepStrictEqual(previous?.spec, current.spec)) this.membership.setGroup(name, current.spec);
   }
@@ -137,7 +153,7 @@ export class HostView extends EventEmitter<{
     return ready;
   }
 
-  /** Undefined until the pods have been read. */
+  /** Counts the group's pods on nodes outside the group. Undefined until the pods have been listed. */
   strayPodsOf(group: string): number | undefined {
     const members = this.membership.nodesOf(group);
     let strays = 0;
@@ -146,18 +162,18 @@ export class HostView extends EventEmitter<{
   }
 
   #isFailing(): boolean {
-    return performance.now() - this.#failedAt < Math.min(LONGEST_RETRY_MS, this.nodes.ageMs());
+    return performance.now() - this.#failedAt < Math.min(MAX_RETRY_INTERVAL_MS, this.nodes.ageMs());
   }
 
-  #noteFailure(error: unknown): void {
+  #recordFailure(error: unknown): void {
     if (hasCode(error, 410)) return;
     if (!this.#isFailing()) this.#failingSince = performance.now();
     this.#failedAt = performance.now();
     this.#watchError = error;
-    this.failures++;
+    this.#failureCount++;
   }
 
-  #countPod({ group, node }: Seat, change: number): void {
+  #countPod({ group, node }: PodLocation, change: number): void {
     const counts = getOrCreate(this.#podCounts, group, () => new CountMap<string>());
     counts.add(node, change);
     if (counts.size === 0) this.#podCounts.delete(group);

@@ -1,19 +1,21 @@
-// A Pull group's stock karmada-agent: a Deployment on the host, whose "member cluster" is the gateway.
-import { AGENT_LABEL, KUBECONFIG_HASH_ANNOTATION } from '../api/labels.js';
-import { shortHash } from '../api/names.js';
-import { labelsOfGroup, type NodeGroup } from '../api/node-group.js';
-import type { Client } from '../kube/client.js';
-import { kubeconfigDocument } from '../kube/kubeconfig-document.js';
-import { LEASES } from '../kube/leader-election.js';
-import { DEPLOYMENTS, SECRETS } from '../kube/resources.js';
-import type { KubeObject, Secret } from '../kube/types.js';
-import { Obstacle, type Term } from './term.js';
-import { put, removeManaged } from './writes.js';
+// Runs a stock karmada-agent for a Pull group. It is a Deployment on the host, and its member cluster is the gateway.
+import { AGENT_LABEL, KUBECONFIG_HASH_ANNOTATION } from '../../api/labels.js';
+import { shortHash } from '../../api/names.js';
+import { labelsOfGroup, type NodeGroup } from '../../api/node-group.js';
+import type { Client } from '../../kube/client.js';
+import { kubeconfigDocument } from '../../kube/kubeconfig-document.js';
+import { LEASES } from '../../kube/leader-election.js';
+import { DEPLOYMENTS, SECRETS } from '../../kube/resources.js';
+import type { KubeObject, Secret } from '../../kube/types.js';
+import type { ReconcileContext } from '../context.js';
+import { NotReadyError } from '../ready-condition.js';
+import { createOrUpdate, removeManaged } from '../writes.js';
+import { gatewayUrlOf } from './context.js';
 
 const TOKEN_FILE = '/var/run/secrets/kubernetes.io/serviceaccount/token';
 const PROBE_PORT = 10_357;
-// The agent's objects are not watched, so this is how long a change by hand lasts.
-const RECHECK_MS = 60_000;
+/** The agent's objects are not watched, so a manual change to them lasts this long at most. */
+export const AGENT_RESYNC_MS = 60_000;
 
 const AGENT_DEFAULTS = {
   namespace: 'karmada-system',
@@ -21,11 +23,12 @@ const AGENT_DEFAULTS = {
   kubeconfigSecret: 'edgegroups-agent',
 };
 
-export function checkAgentSettings({ settings }: Term): void {
-  if (!settings.agentImage) throw new Obstacle('NoAgentImage', 'syncMode Pull needs serve --agent-image');
+export function checkAgentSettings({ settings }: ReconcileContext): void {
+  if (!settings.agentImage)
+    throw new NotReadyError('NoAgentImage', 'syncMode Pull needs serve --agent-image');
 }
 
-function addressOf({ settings }: Term, group: NodeGroup): { namespace: string; name: string } {
+function addressOf({ settings }: ReconcileContext, group: NodeGroup): { namespace: string; name: string } {
   return {
     namespace: settings.agentNamespace ?? AGENT_DEFAULTS.namespace,
     name: `agent-of-${group.metadata.name}`,
@@ -33,18 +36,22 @@ function addressOf({ settings }: Term, group: NodeGroup): { namespace: string; n
 }
 
 /** The gateway passes the pod's own token on to the host, and the kubelet keeps that token fresh. */
-function kubeconfigFor(term: Term, group: NodeGroup): Secret {
+function kubeconfigFor(ctx: ReconcileContext, group: NodeGroup): Secret {
   const { name } = group.metadata;
-  const route = { server: term.gatewayUrlOf(name), ca: term.settings.ca.current() };
+  const route = { server: gatewayUrlOf(ctx, name), ca: ctx.settings.ca.current() };
   const config = kubeconfigDocument(name, route, { tokenFile: TOKEN_FILE });
   return {
-    metadata: { ...addressOf(term, group), labels: labelsOfGroup(group) },
+    metadata: { ...addressOf(ctx, group), labels: labelsOfGroup(group) },
     data: { kubeconfig: Buffer.from(JSON.stringify(config)).toString('base64') },
   };
 }
 
-function deploymentFor(term: Term, group: NodeGroup, kubeconfig: Secret): KubeObject & { spec: object } {
-  const { agentImage, agentServiceAccount, agentKubeconfigSecret, namespace } = term.settings;
+function deploymentFor(
+  ctx: ReconcileContext,
+  group: NodeGroup,
+  kubeconfig: Secret,
+): KubeObject & { spec: object } {
+  const { agentImage, agentServiceAccount, agentKubeconfigSecret, namespace } = ctx.settings;
   const labels = { [AGENT_LABEL]: group.metadata.name };
   const secrets = Object.entries({
     karmada: agentKubeconfigSecret ?? AGENT_DEFAULTS.kubeconfigSecret,
@@ -58,7 +65,7 @@ function deploymentFor(term: Term, group: NodeGroup, kubeconfig: Secret): KubeOb
       `--cluster-name=${group.metadata.name}`,
       '--karmada-kubeconfig=/etc/karmada/kubeconfig',
       '--kubeconfig=/etc/group/kubeconfig',
-      // Karmada could not reach the host with them, so none of its tokens leaves the site.
+      // Karmada cannot reach the host, so there is no reason to send it the host's tokens.
       '--report-secrets=None',
       `--leader-elect-resource-namespace=${namespace}`,
       `--health-probe-bind-address=:${PROBE_PORT}`,
@@ -102,19 +109,23 @@ function deploymentFor(term: Term, group: NodeGroup, kubeconfig: Secret): KubeOb
   };
 }
 
-export async function syncAgent(term: Term, group: NodeGroup, host: Client): Promise<void> {
-  const [address, kubeconfig] = [addressOf(term, group), kubeconfigFor(term, group)];
-  await put(host, SECRETS, kubeconfig, await host.find(SECRETS, address));
-  await put(host, DEPLOYMENTS, deploymentFor(term, group, kubeconfig), await host.find(DEPLOYMENTS, address));
-  term.queues.group.addAfter(group.metadata.name, RECHECK_MS);
+export async function syncAgent(ctx: ReconcileContext, group: NodeGroup, host: Client): Promise<void> {
+  const [address, kubeconfig] = [addressOf(ctx, group), kubeconfigFor(ctx, group)];
+  await createOrUpdate(host, SECRETS, kubeconfig, await host.find(SECRETS, address));
+  await createOrUpdate(
+    host,
+    DEPLOYMENTS,
+    deploymentFor(ctx, group, kubeconfig),
+    await host.find(DEPLOYMENTS, address),
+  );
 }
 
-export async function removeAgent(term: Term, group: NodeGroup, host: Client): Promise<void> {
-  const address = addressOf(term, group);
+export async function removeAgent(ctx: ReconcileContext, group: NodeGroup, host: Client): Promise<void> {
+  const address = addressOf(ctx, group);
   await removeManaged(host, DEPLOYMENTS, await host.find(DEPLOYMENTS, address));
   await removeManaged(host, SECRETS, await host.find(SECRETS, address));
-  await term.karmada.remove(LEASES, {
-    namespace: term.settings.namespace,
+  await ctx.karmada.remove(LEASES, {
+    namespace: ctx.settings.namespace,
     name: `karmada-agent-${group.metadata.name}`,
   });
 }
