@@ -36,6 +36,9 @@ const createPod = (host: ControlPlane, namespace: string, spec = {}) =>
     spec: { containers: [{ name: 'app', image: 'app' }], ...spec },
   });
 
+const installedPolicyCount = async () =>
+  (await mutating.get('mutatingadmissionpolicies,validatingadmissionpolicybindings')).items.length;
+
 test.before(async () => {
   lab = await Lab.bare();
   mutating = await ControlPlane.start(lab.sandbox, 'newer', {
@@ -60,6 +63,7 @@ test.before(async () => {
     'the mutation',
     async () => (await createPod(mutating, 'oslo--shop')).spec.tolerations.length > 2,
   );
+  await eventually('all the policies', async () => (await installedPolicyCount()) === 4);
   await lab.service.daemon.stop();
 });
 test.after.always(() => lab?.stop());
@@ -102,7 +106,7 @@ test('a pod that the gateway pinned gets no second set of tolerations', async (t
 
 test('the policies stay while any group has a namespace', async (t) => {
   await removeUnusedAdmissionPolicies(mutating.client);
-  t.is((await mutating.get('mutatingadmissionpolicies,validatingadmissionpolicybindings')).items.length, 4);
+  t.is(await installedPolicyCount(), 4);
 });
 
 test('Karmada cannot delete a CRD from the host while a group claims it', async (t) => {
@@ -121,6 +125,9 @@ test('Karmada cannot delete a CRD from the host while a group claims it', async 
 });
 
 test.serial('Karmada reaches what a group owns only through the group', async (t) => {
+  // Only this test needs the gateway. The others run with the service stopped.
+  await lab.service.restart();
+  t.teardown(() => lab.service.daemon.stop());
   const direct = new Api(lab.sandbox, 'direct', lab.host.url, { token: lab.hostToken });
   const group = lab.group('beijing');
   const sentTo = (cluster: string) => ({
