@@ -35,7 +35,7 @@ export const DONE: ReconcileResult = {};
 
 /** A reconciler lives for one term as leader. Its event handlers get its own queue and no other. */
 export interface Reconciler {
-  /** If this throws, the key is retried with backoff. */
+  /** If this throws, the key is retried with backoff. The attempt that succeeds decides the requeue and follow-ups. */
   reconcile(key: string): Promise<ReconcileResult>;
   /** The host that a key's reconcile calls. Each host has its own workers, so one that hangs delays no other. */
   hostOf?(key: string): string | undefined;

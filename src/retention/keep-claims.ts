@@ -12,7 +12,7 @@ import { NAMESPACES, STATEFUL_SETS, VOLUME_CLAIMS, type Resource } from '../kube
 import type { KubeObject, ObjectMeta } from '../kube/types.js';
 import { asArray, valueAt } from '../util/json-path.js';
 
-export interface Clients {
+interface Clients {
   karmada: Client;
   host: Client;
 }

@@ -52,7 +52,7 @@ export function isCapacityDue(ctx: GroupContext, group: NodeGroup): boolean {
 }
 
 /** A field that is left out keeps its last value. */
-export interface StatusUpdate {
+interface StatusUpdate {
   ready: ConditionUpdate;
   overrides?: OverridesStatus | undefined;
   counts?: NodeCounts;
