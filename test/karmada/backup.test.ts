@@ -98,6 +98,18 @@ async function createWorkloads() {
   );
 }
 
+async function moveHostToEmptyKarmada() {
+  await runCommands(EXPORT);
+  await lab.service.daemon.stop();
+  await lab.programs.destroy();
+  lab.programs = await Karmada.start(lab.sandbox);
+  lab.karmada = lab.programs.api;
+  await lab.issueCredentials();
+  lab.service = await lab.startService();
+  await eventually('the CRDs', () => lab.karmada.get('nodegroups,nodegroupsets'));
+  await runCommands(JOIN_HOST);
+}
+
 test.before(async (t) => {
   lab = await Lab.withKarmada();
   playKubelets(lab.host);
@@ -113,17 +125,7 @@ test.after.always(() => lab?.stop());
 
 test('an empty Karmada takes over the host without replacing a pod or a claim', async (t) => {
   const before = await hostState();
-  await runCommands(EXPORT);
-
-  await lab.service.daemon.stop();
-  await lab.programs.destroy();
-  lab.programs = await Karmada.start(lab.sandbox);
-  lab.karmada = lab.programs.api;
-  await lab.issueCredentials();
-  lab.service = await lab.startService();
-  await eventually('the CRDs', () => lab.karmada.get('nodegroups,nodegroupsets'));
-
-  await runCommands(JOIN_HOST);
+  await moveHostToEmptyKarmada();
   await runCommands(APPLY_WORKLOADS);
   await lab.service.daemon.stop('SIGTERM');
   await runCommands(APPLY_GROUPS);
@@ -169,4 +171,18 @@ test('restoring etcd undoes later edits and deletions, and leaves a later worklo
   await restore();
   await settlesTo(t, podCounts, { late: 1, till: 4, big: 6 }, 180);
   t.deepEqual(await podUids(lab.host, 'late'), latePods);
+});
+
+test('with the groups restored first, a workload that does not fit a second time gets its shares back', async (t) => {
+  await settlesTo(t, () => readyCount(lab, 'shop', 'big'), ALL_READY.big);
+  const pods = await podUids(lab.host, 'big');
+  await moveHostToEmptyKarmada();
+  await lab.service.daemon.stop('SIGTERM');
+  await runCommands(APPLY_GROUPS);
+  await lab.service.restart();
+  await untilSchedulable(lab, STORES);
+
+  await runCommands(APPLY_WORKLOADS);
+  await settlesTo(t, () => readyCount(lab, 'shop', 'big'), ALL_READY.big);
+  t.deepEqual(await podUids(lab.host, 'big'), pods);
 });

@@ -1,7 +1,7 @@
 // Applies the manifests of webhook-config/ to Karmada: the CRDs, the service account and the interpreter hooks.
 import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { parseAllDocuments } from 'yaml';
+import { parseYamlDocuments } from '../../util/yaml.js';
 import { GROUP_LABEL, HOST_LABEL } from '../../api/labels.js';
 import { shortHash } from '../../api/names.js';
 import type { Client } from '../../kube/client.js';
@@ -68,7 +68,7 @@ export async function shipped<T extends KubeObject>(kind: string): Promise<T[]> 
   const dir = packagePath('webhook-config');
   const files = (await readdir(dir)).filter((name) => name.endsWith('.yaml'));
   const texts = await Promise.all(files.map((name) => readFile(join(dir, name), 'utf8')));
-  const objects = texts.flatMap((text) => parseAllDocuments(text).map((document) => document.toJS() as T));
+  const objects = texts.flatMap((text) => parseYamlDocuments(text) as T[]);
   return objects.filter((object) => object.kind === kind);
 }
 

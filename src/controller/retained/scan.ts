@@ -10,12 +10,13 @@ import { DONE, type FollowUp, type Reconciler, type ReconcileResult } from '../r
 import { mayHaveRetainedCopies, predatesCluster, type RetainedState } from './returning-groups.js';
 import { bindingOfCopies, restoreShares } from './shares.js';
 
+const typeKeyOf = ({ apiVersion, kind }: { apiVersion: string; kind: string }): string =>
+  `${apiVersion} ${kind}`;
+
 async function findRetained(ctx: ReconcileContext, host: string): Promise<HostCopy[]> {
   const bound = ctx.bindings.values().map(({ spec }) => spec.resource);
   // Deleting a namespace would delete everything in it, so namespaces are never treated as retained copies.
-  const types = uniqBy(bound, ({ apiVersion, kind }) => `${apiVersion} ${kind}`).filter(
-    ({ kind }) => kind !== NAMESPACES.kind,
-  );
+  const types = uniqBy(bound, typeKeyOf).filter(({ kind }) => kind !== NAMESPACES.kind);
   const found: HostCopy[][] = [];
   for (const type of types) found.push(await listCopies(ctx, host, type, `${MANAGED_LABEL}=true`));
   return found
@@ -57,7 +58,14 @@ export function hostScanReconciler(ctx: ReconcileContext, retained: RetainedStat
   return {
     reconcile: (host) => scanHost(ctx, retained, host),
     hostOf: (host) => host,
-    watch() {
+    watch(queue) {
+      // A scan lists only the kinds that have a binding. After a restore, groups can return before their workloads.
+      const boundTypes = new Set<string>();
+      ctx.bindings.onChange((_previous, current) => {
+        if (!current || boundTypes.has(typeKeyOf(current.spec.resource))) return;
+        boundTypes.add(typeKeyOf(current.spec.resource));
+        for (const group of ctx.fleet.groups.values()) if (ctx.serves(group)) queue.add(group.spec.cluster);
+      });
       const forgetIfDeleted = (_previous: unknown, current: unknown, name: string): void => {
         if (!current) retained.scannedGroups.delete(name);
       };

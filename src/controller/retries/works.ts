@@ -54,8 +54,9 @@ async function retryWorks(
   group: string,
 ): Promise<ReconcileResult> {
   const recovery = recoveries.get(group);
-  // If the Cluster is not Ready, a new recovery starts when it turns Ready.
-  if (!recovery || conditionOf(ctx.fleet.clusters.get(group), 'Ready')?.status !== 'True') return DONE;
+  const cluster = ctx.fleet.clusters.get(group);
+  // A Cluster that is not Ready gets a new recovery when it turns Ready. A terminating one drops its Works either way.
+  if (!recovery || (conditionOf(cluster, 'Ready')?.status !== 'True' && !isTerminating(cluster))) return DONE;
   const { changedSince, until } = recovery;
   const works = await ctx.karmada.list(WORKS, { namespace: workNamespaceOf(group), fromCache: true });
   const due = works.filter((work) => hasFailed(work) || hasChangedSince(work, changedSince));
@@ -83,7 +84,7 @@ export function workRetryReconciler(ctx: ReconcileContext, outageAt: number | un
     queue.addAfter(group, START_DELAY_MS);
   }
 
-  function startRecoveries(queue: WorkQueue, groups: Iterable<NodeGroup>, noticedAt: number): void {
+  function startRecoveries(queue: WorkQueue, groups: Iterable<NodeGroup>, noticedAt?: number): void {
     for (const group of groups) if (ctx.serves(group)) startRecovery(queue, group.metadata.name, noticedAt);
   }
 
@@ -94,7 +95,8 @@ export function workRetryReconciler(ctx: ReconcileContext, outageAt: number | un
         if (!current) recoveries.delete(name);
       }, ctx.signal);
       onGroupReadyAgain(ctx, (group, noticedAt) => startRecovery(queue, group, noticedAt));
-      if (outageAt !== undefined) startRecoveries(queue, ctx.fleet.groups.values(), outageAt);
+      // Even without an outage: the last leader's gateway may have failed calls, and its recoveries are lost.
+      startRecoveries(queue, ctx.fleet.groups.values(), outageAt);
     },
     watchHost(queue, cache, signal) {
       const { name: host, health } = cache.host;
