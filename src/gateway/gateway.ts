@@ -1,19 +1,18 @@
+// The gateway's HTTP entry point. It finds a request's group and host, and hands the request to pipeline.ts.
 import { ServerResponse, type IncomingMessage, type RequestListener } from 'node:http';
 import type { Duplex } from 'node:stream';
 import type { Fleet } from '../fleet/fleet.js';
 import { messageOf } from '../util/errors.js';
-import { SetMap } from '../util/set-map.js';
 import type { Telemetry } from '../util/telemetry.js';
-import { Deadline } from './deadline.js';
-import { sendJson } from './exchange.js';
+import { GatewayError, HostError, toGatewayError, unavailable } from './errors.js';
 import { Caller, identityOf } from './host/caller.js';
-import { Site } from './host/site.js';
+import { Deadline } from './host/deadline.js';
+import { HostState } from './host/host-state.js';
 import { createMetrics } from './metrics.js';
-import { HostRefusal, Refusal, refusalFor, unavailable } from './refusals.js';
-import { serveResource } from './routing.js';
-import { staggerMs } from './stagger.js';
-import { serveDocument } from './verbs/documents.js';
-import { parseCall, type Call } from './wire/call.js';
+import { OpenStreams } from './open-streams.js';
+import { serveRequest } from './pipeline.js';
+import { parseRequestInfo, type RequestInfo } from './wire/request-info.js';
+import { sendJson } from './wire/responses.js';
 
 export interface Gateway {
   request: RequestListener;
@@ -22,94 +21,95 @@ export interface Gateway {
   endStreams: () => void;
 }
 
-const ALL_GROUPS = '*';
-
-function refuse(response: ServerResponse, { code, status }: Refusal | HostRefusal): void {
+function sendError(response: ServerResponse, { code, status }: GatewayError | HostError): void {
   if (response.headersSent) return void response.destroy();
   const retryAfter = status.details?.retryAfterSeconds;
   sendJson(response, code, status, retryAfter ? { 'retry-after': retryAfter } : {});
 }
 
 export function createGateway(fleet: Fleet, karmadaNamespace: string, { log, registry }: Telemetry): Gateway {
-  const streams = new SetMap<() => void>();
-  const endStreamsOf = (group: string): void =>
-    [...streams.get(group)].forEach((end, index, all) => setTimeout(end, staggerMs(index, all.length)));
-  const metrics = createMetrics(registry, () => streams.get(ALL_GROUPS).size);
-  const siteOf = fleet.perHost((host) => new Site(host, log.child({ host: host.name })));
-  let isStopping = false;
-  fleet.groups.onChange((_previous, current, name) => current ?? endStreamsOf(name));
+  const streams = new OpenStreams();
+  const metrics = createMetrics(registry, () => streams.size);
+  const hostStateOf = fleet.perHost((host) => new HostState(host, log.child({ host: host.name })));
+  fleet.groups.onChange((_previous, current, name) => current ?? streams.endGroup(name));
 
-  async function answer(
-    request: IncomingMessage,
+  async function route(
+    incoming: IncomingMessage,
     response: ServerResponse,
-    call: Call,
+    info: RequestInfo,
     isUpgrade: boolean,
   ): Promise<void> {
-    const identity = identityOf(request);
-    const group = fleet.groups.get(call.group);
-    const site = group && siteOf(group.spec.cluster);
-    // Never 404, which Karmada would take for a successful delete.
-    if (!group || !site?.namespaces.synced)
-      throw unavailable(`the group "${call.group}" is not served here, or not yet`);
-    const onEnd = (end: () => void): void => {
-      if (isStopping || response.destroyed) {
-        end();
-        return;
-      }
-      for (const key of [call.group, ALL_GROUPS]) {
-        streams.add(key, end);
-        response.once('close', () => streams.delete(key, end));
-      }
-    };
+    const identity = identityOf(incoming);
+    const group = fleet.groups.get(info.group);
+    const hostState = group && hostStateOf(group.spec.cluster);
+    // Not a 404, because Karmada would treat that as a successful delete.
+    if (!group || !hostState?.namespaces.synced)
+      throw unavailable(`the group "${info.group}" is not served here, or not yet`);
+    const registerStream = (end: () => void): void => streams.add(info.group, response, end);
     const deadline = new Deadline();
     const work = async (): Promise<void> => {
-      const caller = new Caller(await site.transport(), identity, deadline, request.headers['user-agent']);
-      const visit = { request, response, call, group, caller, site, fleet, karmadaNamespace, metrics, onEnd };
-      if (!call.target) return serveDocument(visit);
-      await site.access.authenticate(caller);
-      return serveResource(visit, call.target, isUpgrade);
+      const caller = new Caller(
+        await hostState.transport(),
+        identity,
+        deadline,
+        incoming.headers['user-agent'],
+      );
+      return serveRequest({
+        incoming,
+        response,
+        info,
+        isUpgrade,
+        group,
+        caller,
+        hostState,
+        fleet,
+        karmadaNamespace,
+        metrics,
+        registerStream,
+      });
     };
-    await deadline.run(work, call, response, site.host.health);
+    await deadline.run(work, info, response, hostState.host.health);
+  }
+
+  function handleError(error: unknown, response: ServerResponse, info: RequestInfo | undefined): void {
+    const isExpected = error instanceof GatewayError || error instanceof HostError;
+    const fields = { group: info?.group, verb: info?.verb, resource: info?.target?.resource };
+    if (!isExpected && !response.destroyed)
+      log.warn({ ...fields, error: messageOf(error) }, 'could not serve a request');
+    sendError(response, isExpected ? error : toGatewayError(error));
   }
 
   async function serve(
-    request: IncomingMessage,
+    incoming: IncomingMessage,
     response: ServerResponse,
     isUpgrade: boolean,
   ): Promise<void> {
     const start = performance.now();
-    let call: Call | undefined;
+    let info: RequestInfo | undefined;
     try {
-      call = parseCall(request.method ?? '', request.url ?? '');
-      // Go then dials anew at once, and reaches another replica. After an empty watch it would back off.
-      if (isStopping && call.verb === 'watch') return void request.socket.destroy();
-      await answer(request, response, call, isUpgrade);
+      info = parseRequestInfo(incoming.method ?? '', incoming.url ?? '');
+      // A Go client then reconnects at once, and reaches another replica. After an empty watch it would back off.
+      if (streams.isDraining && info.verb === 'watch') return void incoming.socket.destroy();
+      await route(incoming, response, info, isUpgrade);
     } catch (error) {
-      const isRefusal = error instanceof Refusal || error instanceof HostRefusal;
-      const about = { group: call?.group, verb: call?.verb, resource: call?.target?.resource };
-      if (!isRefusal && !response.destroyed)
-        log.warn({ ...about, error: messageOf(error) }, 'could not serve a request');
-      refuse(response, isRefusal ? error : refusalFor(error));
+      handleError(error, response, info);
     }
-    const verb = call?.verb ?? 'invalid';
+    const verb = info?.verb ?? 'invalid';
     metrics.requests.inc({ verb, code: response.statusCode });
     metrics.duration.observe({ verb }, (performance.now() - start) / 1000);
   }
 
   return {
-    request: (request, response) => void serve(request, response, false),
-    upgrade(request, socket, head) {
+    request: (incoming, response) => void serve(incoming, response, false),
+    upgrade(incoming, socket, head) {
       socket.on('error', () => socket.destroy()).unshift(head);
-      // Until the host agrees to the upgrade, the answer is an ordinary one.
-      const response = new ServerResponse(request);
+      // Until the host accepts the upgrade, the response is ordinary HTTP.
+      const response = new ServerResponse(incoming);
       response.shouldKeepAlive = false;
-      response.assignSocket(request.socket);
-      response.once('finish', () => request.socket.destroySoon());
-      void serve(request, response, true);
+      response.assignSocket(incoming.socket);
+      response.once('finish', () => incoming.socket.destroySoon());
+      void serve(incoming, response, true);
     },
-    endStreams() {
-      isStopping = true;
-      endStreamsOf(ALL_GROUPS);
-    },
+    endStreams: () => streams.drain(),
   };
 }

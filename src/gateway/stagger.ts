@@ -1,11 +1,11 @@
 const GAP_MS = 5;
-// Within the time that a replica has for draining.
-const LONGEST_MS = 8000;
+// Shorter than the time that a replica has for draining.
+const MAX_SPREAD_MS = 8000;
 
 /**
- * When to send away each of many watchers. All at once, their handshakes and lists would come back
- * together, and hold up the hooks for seconds.
+ * The delay before ending one of many watches. If all ended at once, their clients would reconnect and list together,
+ * and delay the interpreter webhooks for seconds.
  */
 export function staggerMs(index: number, count: number): number {
-  return index * Math.min(GAP_MS, LONGEST_MS / count);
+  return index * Math.min(GAP_MS, MAX_SPREAD_MS / count);
 }

@@ -1,19 +1,12 @@
-import { once } from 'node:events';
 import type { IncomingMessage } from 'node:http';
-import { request } from 'node:https';
-import { isDeepStrictEqual } from 'node:util';
 import { parseJson, stringifyJson } from '../util/json.js';
-import {
-  createTransport,
-  dropIdleConnections,
-  type Endpoint,
-  type EndpointProvider,
-  type Transport,
-} from './endpoint.js';
-import { ApiError, hasCode, withRetryAfter } from './errors.js';
+import { readBody } from '../util/read-body.js';
+import { TransportCache, type EndpointProvider } from './endpoint.js';
+import { ApiError, hasCode } from './errors.js';
+import { finishRequest, parseErrorStatus, startRequest } from './http.js';
 import { readList } from './list-reader.js';
 import { pathOf, type Address, type Resource } from './resources.js';
-import type { KubeObject, List, ObjectMeta, Status } from './types.js';
+import type { KubeObject, List, ObjectMeta } from './types.js';
 
 export type Query = Record<string, string | number | boolean | undefined>;
 
@@ -45,74 +38,68 @@ export interface ListOptions extends ListScope {
 export type ObjectAddress = Address & { name: string };
 
 const FIELD_MANAGER = 'edgegroups';
-const SILENCE_MS = 30_000;
+const DEFAULT_HEADERS = {
+  accept: 'application/json',
+  'content-type': 'application/json',
+  'user-agent': FIELD_MANAGER,
+};
+const IDLE_TIMEOUT_MS = 30_000;
 // Small enough that one page is parsed and indexed without holding up other work.
 const PAGE_SIZE = 250;
 const METADATA_LIST = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json';
 
 async function readText(response: IncomingMessage): Promise<string> {
-  return (await response.setEncoding('utf8').toArray()).join('');
+  return (await readBody(response)).toString();
 }
 
-async function refusalOf(response: IncomingMessage, { method = 'GET', path }: ApiRequest): Promise<ApiError> {
+async function readError(response: IncomingMessage, { method = 'GET', path }: ApiRequest): Promise<ApiError> {
   const { statusCode = 0, headers } = response;
   const text = await readText(response);
-  const status = headers['content-type']?.startsWith('application/json') ? (parseJson(text) as Status) : {};
+  const status = parseErrorStatus(headers, text);
   const message = status.message ?? `${method} ${path}: ${statusCode} ${text.slice(0, 200).trim()}`;
-  return new ApiError(statusCode, message, withRetryAfter(status, headers));
+  return new ApiError(statusCode, message, status);
 }
 
-function targetOf({ path, query = {} }: ApiRequest): string {
+function toSearchParams(query: Query = {}): URLSearchParams {
   const search = new URLSearchParams();
   for (const [key, value] of Object.entries(query)) if (value !== undefined) search.set(key, String(value));
-  return search.size > 0 ? `${path}?${search.toString()}` : path;
+  return search;
 }
 
-/** Plain JSON over kept-alive connections. client-node's own calls drop unknown fields and reconnect each time. */
+/**
+ * A Kubernetes API client that sends JSON over kept-alive connections. client-node's own calls drop unknown fields and
+ * reconnect each time.
+ */
 export class Client {
-  #current?: { endpoint: Endpoint; transport: Transport };
+  readonly #transports = new TransportCache();
 
   constructor(
     readonly endpoint: EndpointProvider,
-    private readonly onAnswer?: (method: string, code: number) => void,
+    private readonly onResponse?: (method: string, code: number) => void,
   ) {}
 
-  /** Sends a call and returns the unread answer. Throws an ApiError unless it is a success. */
+  /** Sends a request and returns the response with its body unread. Throws an ApiError unless it is a success. */
   async open(call: ApiRequest): Promise<IncomingMessage> {
-    const { method = 'GET', silenceMs = SILENCE_MS } = call;
-    const endpoint = await this.endpoint();
-    const { pathPrefix, ...transport } = this.#transportTo(endpoint);
-    const headers = {
-      accept: 'application/json',
-      'content-type': 'application/json',
-      'user-agent': FIELD_MANAGER,
-    };
+    const { method = 'GET', path, signal, silenceMs = IDLE_TIMEOUT_MS } = call;
+    const { route, clientCertificate, headers } = await this.endpoint();
     const body = call.body === undefined ? undefined : Buffer.from(stringifyJson(call.body));
-    const outgoing = request({
-      ...transport,
+    const outgoing = startRequest(this.#transports.get(route, clientCertificate), {
       method,
-      path: pathPrefix + targetOf(call),
+      path,
+      query: toSearchParams(call.query),
       headers: {
-        ...headers,
+        ...DEFAULT_HEADERS,
         ...(body && { 'content-length': body.length }),
-        ...endpoint.headers,
+        ...headers,
         ...call.headers,
       },
-      signal: call.signal,
-      timeout: silenceMs,
+      signal,
+      idleTimeout: { ms: silenceMs, message: `${route.server} was silent for ${silenceMs / 1000} s` },
     });
-    let underWay: { destroy(error: Error): unknown } = outgoing;
-    outgoing.on('timeout', () => {
-      dropIdleConnections(transport.agent);
-      underWay.destroy(new Error(`${endpoint.route.server} was silent for ${silenceMs / 1000} s`));
-    });
-    // Once the answer has begun, a failure reaches whoever reads it.
-    outgoing.on('error', () => undefined).end(body);
-    const [response] = (await once(outgoing, 'response')) as [IncomingMessage];
-    underWay = response;
+    const response = await finishRequest(outgoing, body);
     const code = response.statusCode ?? 0;
-    this.onAnswer?.(method, code);
-    if (code >= 300) throw await refusalOf(response, call);
+    this.onResponse?.(method, code);
+    if (code >= 300) throw await readError(response, call);
     return response;
   }
 
@@ -133,7 +120,7 @@ export class Client {
     return ignoreNotFound(this.get(of, address, signal));
   }
 
-  /** Passes on each object of one consistent list, with its apiVersion and kind. Returns the list's version. */
+  /** Calls `visit` for each object of one consistent list, with apiVersion and kind set. Returns the list's version. */
   async forEach<T extends KubeObject>(
     of: Resource<T>,
     { namespace, labelSelector, fieldSelector, metadataOnly, fromCache }: ListOptions,
@@ -165,12 +152,12 @@ export class Client {
 
   create<T extends KubeObject>(of: Resource<T>, object: T): Promise<T> {
     const path = pathOf(of, { namespace: object.metadata.namespace });
-    return this.json({ method: 'POST', path, body: typed(of, object) });
+    return this.json({ method: 'POST', path, body: withTypeMeta(of, object) });
   }
 
   update<T extends KubeObject>(of: Resource<T>, object: T, subresource?: string): Promise<T> {
     const path = pathOf(of, { ...object.metadata, subresource });
-    return this.json({ method: 'PUT', path, body: typed(of, object) });
+    return this.json({ method: 'PUT', path, body: withTypeMeta(of, object) });
   }
 
   /** Server-side apply, taking over any field that another manager holds. */
@@ -181,7 +168,7 @@ export class Client {
       signal,
       query: { fieldManager: FIELD_MANAGER, force: true },
       headers: { 'content-type': 'application/apply-patch+yaml' },
-      body: typed(of, object),
+      body: withTypeMeta(of, object),
     });
   }
 
@@ -196,7 +183,7 @@ export class Client {
     });
   }
 
-  /** Deletes an object if it is there. Given a uid, it deletes that object and no successor. */
+  /** Deletes an object if it exists. Given a uid, it does not delete a newer object of the same name. */
   remove(of: Resource<unknown>, address: ObjectAddress & { uid?: string | undefined }): Promise<void> {
     return this.#remove(pathOf(of, address), { uid: address.uid });
   }
@@ -210,7 +197,7 @@ export class Client {
   }
 
   close(): void {
-    this.#current?.transport.agent.destroy();
+    this.#transports.close();
   }
 
   async #remove(path: string, preconditions: object): Promise<void> {
@@ -218,28 +205,16 @@ export class Client {
       this.text({ method: 'DELETE', path, body: { preconditions, propagationPolicy: 'Background' } }),
     );
   }
-
-  #transportTo(endpoint: Endpoint): Transport {
-    const known = this.#current;
-    const sameConnections =
-      known &&
-      isDeepStrictEqual(known.endpoint.route, endpoint.route) &&
-      isDeepStrictEqual(known.endpoint.clientCertificate, endpoint.clientCertificate);
-    if (sameConnections) return known.transport;
-    // Calls under way keep the old agent, whose connections close once they are idle.
-    this.#current = { endpoint, transport: createTransport(endpoint.route, endpoint.clientCertificate) };
-    return this.#current.transport;
-  }
 }
 
-function typed<T extends KubeObject>({ apiVersion, kind }: Resource<T>, object: T): T {
+function withTypeMeta<T extends KubeObject>({ apiVersion, kind }: Resource<T>, object: T): T {
   return { apiVersion, kind, ...object };
 }
 
 /** Turns a 404 into undefined. */
-export async function ignoreNotFound<T>(answer: Promise<T>): Promise<T | undefined> {
+export async function ignoreNotFound<T>(result: Promise<T>): Promise<T | undefined> {
   try {
-    return await answer;
+    return await result;
   } catch (error) {
     if (hasCode(error, 404)) return undefined;
     throw error;

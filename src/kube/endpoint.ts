@@ -1,8 +1,9 @@
 import { Agent } from 'node:https';
 import { createSecureContext } from 'node:tls';
+import { isDeepStrictEqual } from 'node:util';
 import { HttpsProxyAgent } from 'hpagent';
 
-/** How to reach an API server and recognise it. It holds nothing that says who calls. */
+/** How to reach an API server and verify its certificate. It holds no credentials. */
 export interface Route {
   /** An https URL, which may have a path prefix. */
   server: string;
@@ -23,7 +24,7 @@ export interface Endpoint {
   clientCertificate?: ClientCertificate | undefined;
 }
 
-/** Gives the endpoint as it is now, so that credentials can rotate. Returns the same object while nothing changes. */
+/** Returns the current endpoint, so that credentials can rotate. Returns the same object while nothing changes. */
 export type EndpointProvider = () => Endpoint | Promise<Endpoint>;
 
 /** What https.request needs to reach a route over kept-alive connections. */
@@ -60,7 +61,24 @@ export function createTransport(route: Route, clientCertificate?: ClientCertific
   };
 }
 
-/** What has silenced one connection has likely silenced the idle ones, and each would cost a timeout of its own. */
+/** Keeps one transport for as long as the route and the client certificate stay the same. */
+export class TransportCache {
+  #current?: { settings: unknown; transport: Transport };
+
+  get(route: Route, clientCertificate?: ClientCertificate): Transport {
+    const settings = [route, clientCertificate];
+    // Requests in flight keep the old agent, whose connections close once they are idle.
+    if (!this.#current || !isDeepStrictEqual(this.#current.settings, settings))
+      this.#current = { settings, transport: createTransport(route, clientCertificate) };
+    return this.#current.transport;
+  }
+
+  close(): void {
+    this.#current?.transport.agent.destroy();
+  }
+}
+
+/** Call this when a connection times out. The idle ones are probably dead too, and each would cost another timeout. */
 export function dropIdleConnections({ freeSockets }: Agent): void {
   for (const socket of Object.values(freeSockets).flat()) socket?.destroy();
 }

@@ -1,7 +1,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { Status } from './types.js';
 
-/** A refusal in the Kubernetes API's terms. */
+/** An error with an HTTP status code and a Kubernetes Status. */
 export class ApiError extends Error {
   constructor(
     readonly code: number,
@@ -12,7 +12,7 @@ export class ApiError extends Error {
   }
 }
 
-/** A server that throttles answers in plain text, and says only in a header when to try again. */
+/** A throttled response is plain text, and has its retry delay only in a header. This copies it into the Status. */
 export function withRetryAfter(status: Status, headers: IncomingHttpHeaders): Status {
   const retryAfterSeconds = Number(headers['retry-after']);
   return retryAfterSeconds > 0 ? { ...status, details: { ...status.details, retryAfterSeconds } } : status;

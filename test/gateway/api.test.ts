@@ -4,8 +4,8 @@ import { once } from 'node:events';
 import { connect } from 'node:net';
 import { buffer } from 'node:stream/consumers';
 import { clusterIdOf } from '../../src/api/cluster-id.js';
+import { protobufMessageOf } from '../../src/gateway/translate/protobuf-messages.js';
 import { asObject, parseBody } from '../../src/gateway/wire/bodies.js';
-import { protobufMessageOf } from '../../src/gateway/wire/messages.js';
 import { withMetadata } from '../../src/kube/objects.js';
 import type { Api } from '../harness/api.js';
 import { openCrd } from '../harness/bare-karmada.js';
@@ -60,32 +60,41 @@ test.before(async () => {
 });
 test.after.always(() => lab?.stop());
 
-test.serial('a namespace has its plain name in the group, and its marks only on the host', async (t) => {
-  const { metadata } = await lab.host.read('/api/v1/namespaces/beijing--shop');
-  t.like(metadata, {
-    labels: { 'edgegroups.dev/group': 'beijing' },
-    annotations: { 'edgegroups.dev/namespace': 'shop' },
-  });
-  const seen = await beijing.read('/api/v1/namespaces/shop');
-  t.deepEqual(
-    [seen.metadata.labels, seen.metadata.annotations],
-    [{ 'kubernetes.io/metadata.name': 'shop' }, undefined],
-  );
-  t.regex(
-    await beijing.kubectl('get', 'ns', '-l', 'kubernetes.io/metadata.name=shop'),
-    /^NAME.*\nshop +Active.*\n$/,
-  );
+test.serial(
+  'a namespace has its plain name in the group, and its ownership label only on the host',
+  async (t) => {
+    const { metadata } = await lab.host.read('/api/v1/namespaces/beijing--shop');
+    t.like(metadata, {
+      labels: { 'edgegroups.dev/group': 'beijing' },
+      annotations: { 'edgegroups.dev/namespace': 'shop' },
+    });
+    const seen = await beijing.read('/api/v1/namespaces/shop');
+    t.deepEqual(
+      [seen.metadata.labels, seen.metadata.annotations],
+      [{ 'kubernetes.io/metadata.name': 'shop' }, undefined],
+    );
+    t.regex(
+      await beijing.kubectl('get', 'ns', '-l', 'kubernetes.io/metadata.name=shop'),
+      /^NAME.*\nshop +Active.*\n$/,
+    );
 
-  await put(beijing, '/api/v1/namespaces/shop/status', seen);
-  await beijing.kubectl('patch', 'ns', 'shop', '-p', '{"metadata":{"labels":null,"annotations":{"a":"b"}}}');
-  await beijing.kubectl('label', 'ns', 'shop', 'edgegroups.dev/group=hangzhou');
-  t.like((await lab.host.read('/api/v1/namespaces/beijing--shop')).metadata, {
-    labels: metadata.labels,
-    annotations: { ...metadata.annotations, a: 'b' },
-  });
-});
+    await put(beijing, '/api/v1/namespaces/shop/status', seen);
+    await beijing.kubectl(
+      'patch',
+      'ns',
+      'shop',
+      '-p',
+      '{"metadata":{"labels":null,"annotations":{"a":"b"}}}',
+    );
+    await beijing.kubectl('label', 'ns', 'shop', 'edgegroups.dev/group=hangzhou');
+    t.like((await lab.host.read('/api/v1/namespaces/beijing--shop')).metadata, {
+      labels: metadata.labels,
+      annotations: { ...metadata.annotations, a: 'b' },
+    });
+  },
+);
 
-test.serial('long namespaces are shortened, and the standard ones are made on first need', async (t) => {
+test.serial('long namespaces are shortened, and the standard ones are created on first use', async (t) => {
   const long = 'n'.repeat(63);
   await beijing.apply(namespace(long), configMap(long, 'a'), configMap('default', 'b'));
   t.deepEqual(namesIn(await beijing.read('/api/v1/configmaps')), ['default/b', `${long}/a`]);
@@ -217,7 +226,7 @@ test.serial('no kind of patch can unpin a template', async (t) => {
   t.is((await onHost(`${DEPLOYMENTS}/web`)).spec.replicas, 3);
 });
 
-test.serial('server-side apply pins, and managers meet only over what they themselves wrote', async (t) => {
+test.serial('server-side apply pins, and managers conflict only over fields that they wrote', async (t) => {
   const applyAs = (manager: string, object: object) =>
     beijing.kubectlWithInput(
       JSON.stringify(object),
@@ -365,7 +374,7 @@ test.serial('a volume is seen by the group that it is bound into, and no other c
   t.deepEqual([await hangzhou.kubectl('get', 'pv'), (await hangzhou.get('pv')).items], ['', []]);
   await t.throwsAsync(post(hangzhou, '/api/v1/persistentvolumes', volume()), { code: 409 });
 
-  const sights = async (api: Api) => {
+  const visibleIn = async (api: Api) => {
     const accept = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json';
     const path = '/api/v1/persistentvolumes';
     const answers = [
@@ -380,16 +389,16 @@ test.serial('a volume is seen by the group that it is bound into, and no other c
     ...volume({ claimRef: { namespace: 'beijing--alike', name: 'data' } }),
     metadata: { name: 'later' },
   });
-  t.deepEqual([await sights(beijing), await sights(hangzhou)], [0, 0]);
+  t.deepEqual([await visibleIn(beijing), await visibleIn(hangzhou)], [0, 0]);
   const marks = {
     labels: { 'edgegroups.dev/group': 'beijing' },
     annotations: { 'edgegroups.dev/namespace': 'alike' },
   };
   await lab.host.apply(namespace('beijing--alike', marks));
-  await settlesTo(t, () => sights(beijing), 4);
+  await settlesTo(t, () => visibleIn(beijing), 4);
   await remove(beijing, '/api/v1/namespaces/alike');
   await put(beijing, '/api/v1/namespaces/alike/finalize', namespace('alike'));
-  await settlesTo(t, () => sights(beijing), 0);
+  await settlesTo(t, () => visibleIn(beijing), 0);
 });
 
 test.serial('a template is pinned wherever a patch puts it, and beside a list of sidecars', async (t) => {
@@ -505,7 +514,7 @@ test.serial("kubectl can move from its own apply to the server's, and back", asy
   });
 });
 
-test.serial('a selector finds no hidden label, from memory or from the host', async (t) => {
+test.serial('a selector finds no hidden label, from the cache or from the host', async (t) => {
   for (const form of [[], ['-o', 'name']]) {
     t.is(await beijing.kubectl('get', 'namespaces', '-l', 'edgegroups.dev/group', ...form), '');
     t.regex(await beijing.kubectl('get', 'namespaces', '-l', '!edgegroups.dev/group', ...form), /shop/);
@@ -745,7 +754,7 @@ test.serial(
   },
 );
 
-test.serial('lists page and select alike from memory and from the host', async (t) => {
+test.serial('lists page and select the same from the cache and from the host', async (t) => {
   const names = ['pages/a', 'pages/b', 'pages/c', 'pages-2/a', 'pages-2/b'].sort();
   for (const name of ['pages', 'pages-2']) await post(hangzhou, '/api/v1/namespaces', namespace(name));
   for (const [space, name] of names.map((it) => it.split('/')))
@@ -765,7 +774,7 @@ test.serial('lists page and select alike from memory and from the host', async (
     } while (next);
     return all;
   };
-  // Memory does not keep a Secret's type.
+  // The cache does not index a Secret's type.
   for (const fieldSelector of [undefined, 'type=Opaque']) {
     t.deepEqual(
       await read({ fieldSelector, labelSelector: 'name in (a,c)' }),
@@ -884,53 +893,59 @@ test.serial("kubectl top shows the group's nodes and pods", async (t) => {
   await t.throwsAsync(beijing.kubectl('top', 'node', 'hangzhou-1'), { message: /not found/ });
 });
 
-test.serial('a caller gets only what the host grants it, and causes no write or watch of ours', async (t) => {
-  const token = await lab.host.tokenFor('nobody');
-  const watches = () => lab.service.metric('edgegroups_upstream_watches', { resource: 'podtemplates' });
-  const paths = [
-    '/api/v1/pods',
-    '/api/v1/podtemplates?watch=true',
-    '/api/v1/nodes',
-    '/api/v1/namespaces/kube-public',
-    '/api/v1/namespaces/absent/pods/a',
-    '/api/v1/nodes/hangzhou-1',
-  ];
-  for (const [caller, code] of [
-    ['', 401],
-    ['wrong', 401],
-    [token, 403],
-  ] as const) {
-    for (const path of paths)
-      t.is((await rawCall(lab, `/groups/hangzhou${path}`, { token: caller })).code, code, path);
-    const write = { method: 'POST', token: caller, body: '{"metadata":{"name":"a"}}' };
-    t.is((await rawCall(lab, '/groups/hangzhou/api/v1/namespaces/kube-public/configmaps', write)).code, code);
-  }
-  t.is((await rawCall(lab, '/groups/hangzhou/apis', { token: 'wrong' })).code, 401);
-  t.is(await watches(), 0);
-  await t.throwsAsync(lab.host.read('/api/v1/namespaces/hangzhou--kube-public'), { code: 404 });
+test.serial(
+  'a caller gets only what the host grants it, and causes no write or watch by the gateway',
+  async (t) => {
+    const token = await lab.host.tokenFor('nobody');
+    const watches = () => lab.service.metric('edgegroups_upstream_watches', { resource: 'podtemplates' });
+    const paths = [
+      '/api/v1/pods',
+      '/api/v1/podtemplates?watch=true',
+      '/api/v1/nodes',
+      '/api/v1/namespaces/kube-public',
+      '/api/v1/namespaces/absent/pods/a',
+      '/api/v1/nodes/hangzhou-1',
+    ];
+    for (const [caller, code] of [
+      ['', 401],
+      ['wrong', 401],
+      [token, 403],
+    ] as const) {
+      for (const path of paths)
+        t.is((await rawCall(lab, `/groups/hangzhou${path}`, { token: caller })).code, code, path);
+      const write = { method: 'POST', token: caller, body: '{"metadata":{"name":"a"}}' };
+      t.is(
+        (await rawCall(lab, '/groups/hangzhou/api/v1/namespaces/kube-public/configmaps', write)).code,
+        code,
+      );
+    }
+    t.is((await rawCall(lab, '/groups/hangzhou/apis', { token: 'wrong' })).code, 401);
+    t.is(await watches(), 0);
+    await t.throwsAsync(lab.host.read('/api/v1/namespaces/hangzhou--kube-public'), { code: 404 });
 
-  await beijing.kubectl('create', 'clusterrole', 'lister', '--verb=list', '--resource=pods');
-  await beijing.kubectl(
-    'create',
-    'clusterrolebinding',
-    'tom',
-    '--clusterrole=lister',
-    '--serviceaccount=default:tom',
-  );
-  const asTom = async (group: string) =>
-    (
-      await rawCall(lab, `/groups/${group}/api/v1/pods`, {
-        headers: { 'impersonate-user': 'system:serviceaccount:default:tom' },
-      })
-    ).code;
-  await settlesTo(t, () => asTom('beijing'), 200);
-  t.is(await asTom('hangzhou'), 403);
-  const canList = ['auth', 'can-i', 'list', 'pods', '--as=system:serviceaccount:default:tom'];
-  t.is(await beijing.kubectl(...canList), 'yes\n');
-  await t.throwsAsync(hangzhou.kubectl(...canList));
-  await remove(beijing, `${RBAC}/clusterrolebindings/tom`);
-  await settlesTo(t, () => asTom('beijing'), 403);
-});
+    await beijing.kubectl('create', 'clusterrole', 'lister', '--verb=list', '--resource=pods');
+    await beijing.kubectl(
+      'create',
+      'clusterrolebinding',
+      'tom',
+      '--clusterrole=lister',
+      '--serviceaccount=default:tom',
+    );
+    const asTom = async (group: string) =>
+      (
+        await rawCall(lab, `/groups/${group}/api/v1/pods`, {
+          headers: { 'impersonate-user': 'system:serviceaccount:default:tom' },
+        })
+      ).code;
+    await settlesTo(t, () => asTom('beijing'), 200);
+    t.is(await asTom('hangzhou'), 403);
+    const canList = ['auth', 'can-i', 'list', 'pods', '--as=system:serviceaccount:default:tom'];
+    t.is(await beijing.kubectl(...canList), 'yes\n');
+    await t.throwsAsync(hangzhou.kubectl(...canList));
+    await remove(beijing, `${RBAC}/clusterrolebindings/tom`);
+    await settlesTo(t, () => asTom('beijing'), 403);
+  },
+);
 
 test.serial('bad input is refused with its cause, and the next call works', async (t) => {
   const maps = '/groups/beijing/api/v1/namespaces/shop/configmaps';

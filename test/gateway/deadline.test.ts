@@ -1,6 +1,6 @@
 // A host whose connections have gone silent, behind a relay.
-import { durationMsIn } from '../../src/gateway/wire/query.js';
 import { drive } from '../../bench/measure.js';
+import { durationMsIn } from '../../src/gateway/wire/query.js';
 import { registerHost } from '../harness/bare-karmada.js';
 import { eventually } from '../harness/eventually.js';
 import { Lab } from '../harness/lab.js';

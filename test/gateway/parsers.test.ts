@@ -1,13 +1,18 @@
-// Whatever a caller sends, each parser gives a result that means the same, or a refusal.
+// Whatever a caller sends, each parser gives a result that means the same, or a GatewayError.
 import test from 'ava';
 import fc from 'fast-check';
 import jsonPatch from 'fast-json-patch';
-import { Refusal } from '../../src/gateway/refusals.js';
+import { GatewayError } from '../../src/gateway/errors.js';
+import { protobufMessageOf } from '../../src/gateway/translate/protobuf-messages.js';
 import { asObject, parseBody } from '../../src/gateway/wire/bodies.js';
-import { parseCall } from '../../src/gateway/wire/call.js';
-import { protobufMessageOf } from '../../src/gateway/wire/messages.js';
-import { jsonPatched, mergePatched, operationsOf, replacing } from '../../src/gateway/wire/patches.js';
+import {
+  applyJsonPatch,
+  applyMergePatch,
+  jsonPatchBetween,
+  parseJsonPatch,
+} from '../../src/gateway/wire/patches.js';
 import { decodeProtobuf, encodeProtobuf, type Message } from '../../src/gateway/wire/protobuf.js';
+import { parseRequestInfo } from '../../src/gateway/wire/request-info.js';
 import { joinPath } from '../../src/kube/resources.js';
 import {
   formatFieldSelector,
@@ -22,11 +27,11 @@ const plain = (value: unknown) => JSON.parse(JSON.stringify(value));
 const textOf = (...pieces: string[]) =>
   fc.array(fc.constantFrom(...pieces), { maxLength: 12 }).map((it) => it.join(''));
 
-function unlessRefused<T>(parse: () => T): T | undefined {
+function unlessRejected<T>(parse: () => T): T | undefined {
   try {
     return parse();
   } catch (error) {
-    if (!(error instanceof Refusal)) throw error;
+    if (!(error instanceof GatewayError)) throw error;
   }
 }
 
@@ -52,7 +57,7 @@ test('a path that is accepted means the same to a server that decodes and cleans
     'é',
   );
   const isUnambiguous = fc.property(paths, (path) => {
-    const call = unlessRefused(() => parseCall('GET', `/groups/g${path}`));
+    const call = unlessRejected(() => parseRequestInfo('GET', `/groups/g${path}`));
     if (!call?.segments.length) return;
     const { pathname } = new URL(joinPath(call.segments), 'https://host');
     t.deepEqual(decodeURIComponent(pathname).split('/').slice(1), call.segments);
@@ -61,7 +66,7 @@ test('a path that is accepted means the same to a server that decodes and cleans
 });
 
 test('paths are read as an API server reads them', (t) => {
-  const read = (method: string, path: string) => parseCall(method, `/groups/g${path}`);
+  const read = (method: string, path: string) => parseRequestInfo(method, `/groups/g${path}`);
   t.like(read('PUT', '/api/v1/namespaces/shop/finalize'), {
     target: { resource: 'namespaces', name: 'shop', namespace: undefined },
   });
@@ -168,7 +173,7 @@ test('damaged protobuf is refused, or sent on as it was understood', (t) => {
       byte === null
         ? whole.subarray(0, at % whole.length)
         : whole.fill(byte, at % whole.length, (at % whole.length) + 1);
-    const body = unlessRefused(() => parseBody({ type: PROTOBUF, bytes }, message));
+    const body = unlessRejected(() => parseBody({ type: PROTOBUF, bytes }, message));
     if (byte === null) t.is(body, undefined);
     else if (body) t.deepEqual(decodeProtobuf(body.encode(body.value).bytes, message), body.value);
   });
@@ -179,7 +184,7 @@ test('damaged protobuf is refused, or sent on as it was understood', (t) => {
   });
 });
 
-test('any text is an object or a refusal, as JSON and as YAML', (t) => {
+test('any text is parsed or rejected, as JSON and as YAML', (t) => {
   const texts = textOf(
     '{',
     '}',
@@ -205,7 +210,7 @@ test('any text is an object or a refusal, as JSON and as YAML', (t) => {
     texts,
     fc.constantFrom('application/json', 'application/yaml'),
     (text, type) => {
-      const object = unlessRefused(() => asObject(parseBody({ type, bytes: Buffer.from(text) }, {}).value));
+      const object = unlessRejected(() => asObject(parseBody({ type, bytes: Buffer.from(text) }, {}).value));
       t.is(Object.getPrototypeOf(object?.metadata ?? {}), Object.prototype);
     },
   );
@@ -220,10 +225,13 @@ const { tree } = fc.letrec((tie) => ({
 }));
 const trees = tree.map(plain);
 
-test('a JSON Patch gives what another implementation means by it', (t) => {
+test('a JSON Patch has the same result as in another implementation', (t) => {
   const agrees = fc.property(trees, trees, (before, after) => {
-    t.deepEqual(jsonPatched(before, operationsOf(jsonPatch.compare(before, after, true))), after);
-    t.deepEqual(jsonPatch.applyPatch(plain(before), plain(replacing(before, after))).newDocument, after);
+    t.deepEqual(applyJsonPatch(before, parseJsonPatch(jsonPatch.compare(before, after, true))), after);
+    t.deepEqual(
+      jsonPatch.applyPatch(plain(before), plain(jsonPatchBetween(before, after))).newDocument,
+      after,
+    );
   });
   fc.assert(agrees, { ...SEEDED, numRuns: 300 });
 });
@@ -238,15 +246,15 @@ test('no patch reaches a prototype, changes its input, or grows without bound', 
   });
   const isContained = fc.property(trees, fc.array(operations, { maxLength: 3 }), (before, patch) => {
     const text = JSON.stringify(before);
-    unlessRefused(() => jsonPatched(before, operationsOf(patch)));
+    unlessRejected(() => applyJsonPatch(before, parseJsonPatch(patch)));
     t.is(JSON.stringify(before), text);
   });
   fc.assert(isContained, SEEDED);
   t.is(
-    JSON.stringify(mergePatched({ a: 1, b: 2 }, JSON.parse('{"__proto__":{"c":3},"a":null}'))),
+    JSON.stringify(applyMergePatch({ a: 1, b: 2 }, JSON.parse('{"__proto__":{"c":3},"a":null}'))),
     '{"b":2,"__proto__":{"c":3}}',
   );
   t.deepEqual([Object.keys(Object.prototype), Object.keys(Array.prototype)], [[], []]);
   const doubling = Array(60).fill({ op: 'copy', from: '/a', path: '/a/-' });
-  t.throws(() => jsonPatched({ a: ['x'.repeat(1000)] }, operationsOf(doubling)), { code: 413 });
+  t.throws(() => applyJsonPatch({ a: ['x'.repeat(1000)] }, parseJsonPatch(doubling)), { code: 413 });
 });

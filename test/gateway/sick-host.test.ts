@@ -55,10 +55,10 @@ test.serial(
   async (t) => {
     const token = await lab.host.tokenFor('fresh', 'cluster-admin');
     lab.host.apiServer.child.kill('SIGSTOP');
-    const [hasty, ...patient] = [`${MAPS}?timeout=500ms`, MAPS, '/apis?timeout=32s'].map((path, i) =>
+    const [impatient, ...patient] = [`${MAPS}?timeout=500ms`, MAPS, '/apis?timeout=32s'].map((path, i) =>
       sleep(i * 100).then(() => call(path, { token })),
     );
-    const { code } = await hasty.finally(() => lab.host.apiServer.child.kill('SIGCONT'));
+    const { code } = await impatient.finally(() => lab.host.apiServer.child.kill('SIGCONT'));
     t.deepEqual([code, ...(await Promise.all(patient)).map((it) => it.code)], [503, 200, 200]);
   },
 );

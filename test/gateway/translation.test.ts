@@ -3,12 +3,15 @@ import test from 'ava';
 import fc from 'fast-check';
 import { hostNamespaceOf, shortHash } from '../../src/api/names.js';
 import { claimLabelOf, sharedClaimsOf, withClaims, withoutClaim } from '../../src/api/shared-claims.js';
-import { toGroup, withHostIdentity } from '../../src/gateway/view/objects.js';
-import { freshPin, pinned } from '../../src/gateway/view/pinning.js';
-import { podSpecPaths } from '../../src/gateway/view/pod-specs.js';
-import { towardsHost, withReferences } from '../../src/gateway/view/references.js';
-import { rulingOn, sightsOf } from '../../src/gateway/view/sharing.js';
-import { CLUSTER_ROLE_BINDINGS, type Scope, type View } from '../../src/gateway/view/view.js';
+import { toGroup, withHostIdentity } from '../../src/gateway/translate/objects.js';
+import { addPins, newPin } from '../../src/gateway/translate/pinning.js';
+import { podSpecPaths } from '../../src/gateway/translate/pod-specs.js';
+import { protobufMessageOf } from '../../src/gateway/translate/protobuf-messages.js';
+import { renameReferences, renamerToHost } from '../../src/gateway/translate/references.js';
+import { decideWrite } from '../../src/gateway/translate/shared-writes.js';
+import { sharedProjector } from '../../src/gateway/translate/sharing.js';
+import { CLUSTER_ROLE_BINDINGS_NAME, type Scope, type View } from '../../src/gateway/translate/view.js';
+import { decodeProtobuf, encodeProtobuf } from '../../src/gateway/wire/protobuf.js';
 import { withMetadata } from '../../src/kube/objects.js';
 import { valueAt } from '../../src/util/json-path.js';
 
@@ -63,12 +66,12 @@ function viewOf(resource: string, scope: Scope, group = 'beijing'): View {
 const SHARED = viewOf('storageclasses.storage.k8s.io', 'shared');
 
 function toHost(object, view: View, tolerations = [], current = undefined) {
-  const named = withHostIdentity(withReferences(object, view, towardsHost(view, current)), view);
+  const named = withHostIdentity(renameReferences(object, view, renamerToHost(view, current)), view);
   return plain(
-    pinned(
+    addPins(
       named,
       view.group,
-      podSpecPaths(view.resource, object).map((path) => [path, freshPin(tolerations)]),
+      podSpecPaths(view.resource, object).map((path) => [path, newPin(tolerations)]),
     ),
   );
 }
@@ -116,7 +119,7 @@ test('a binding and a namespace read back in their own group, and in no other', 
     .record({ metadata: fc.record({ name: namespaces.filter((it) => it !== 'kube-system'), labels }) })
     .map(plain);
   for (const [objects, resource, scope] of [
-    [bindings, CLUSTER_ROLE_BINDINGS, 'renamed'],
+    [bindings, CLUSTER_ROLE_BINDINGS_NAME, 'renamed'],
     [spaces, 'namespaces', 'namespace'],
   ] as const) {
     const roundTrips = fc.property(objects, (object) => {
@@ -136,9 +139,22 @@ test('writing back what was read keeps a reference that leads outside the group'
   }
 });
 
+test('one row of the reference table translates both JSON and protobuf, which has an inline struct', (t) => {
+  const view = viewOf('persistentvolumes', 'shared');
+  const message = protobufMessageOf(view.resource);
+  const source = (namespace: string) => ({ csi: { nodeStageSecretRef: { namespace } } });
+  const volume = (spec: object) => ({ metadata: { name: 'disk' }, spec });
+  t.deepEqual(toHost(volume(source('shop')), view), volume(source('beijing--shop')));
+  const bytes = encodeProtobuf(volume({ persistentVolumeSource: source('shop') }), message);
+  t.deepEqual(
+    toHost(decodeProtobuf(bytes, message), view),
+    volume({ persistentVolumeSource: source('beijing--shop') }),
+  );
+});
+
 /** Karmada's execution controller: it writes its template over what it reads, and keeps others' labels. */
 function sync(stored, group: string, { generation, content, site }) {
-  const seen = stored && sightsOf(stored, SHARED)(group);
+  const projected = stored && sharedProjector(stored, SHARED)(group);
   const annotations = {
     'work.karmada.io/namespace': `karmada-es-${group}`,
     ...(generation && { 'resourcetemplate.karmada.io/generation': `${generation}` }),
@@ -146,61 +162,61 @@ function sync(stored, group: string, { generation, content, site }) {
   const desired = {
     metadata: {
       name: 'a',
-      labels: { ...seen?.metadata.labels, 'karmada.io/managed': 'true', site },
+      labels: { ...projected?.metadata.labels, 'karmada.io/managed': 'true', site },
       annotations,
     },
     content,
   };
   try {
-    const { marks, writesContent } = rulingOn(
-      { group, desired, seen, keepsContent: seen?.content === content },
+    const { metadata, writesContent } = decideWrite(
+      { group, desired, projected, keepsContent: projected?.content === content },
       stored,
     );
-    return plain(withMetadata(writesContent ? desired : stored, marks));
+    return plain(withMetadata(writesContent ? desired : stored, metadata));
   } catch (error) {
     if (error.code !== 409) throw error;
     return stored;
   }
 }
 
-test('groups that want anything of one shared object come to rest', (t) => {
+test('any writes of one shared object by several groups converge', (t) => {
   const groups = ['a', 'b', 'constructor'];
-  const wish = fc.record({
+  const write = fc.record({
     generation: fc.nat(3),
     content: fc.constantFrom('x', 'y', 'z'),
     site: fc.constantFrom('p', 'q'),
   });
-  const comesToRest = fc.property(
-    fc.array(fc.tuple(fc.constantFrom(...groups), wish), { minLength: 1 }),
+  const converges = fc.property(
+    fc.array(fc.tuple(fc.constantFrom(...groups), write), { minLength: 1 }),
     fc.boolean(),
     (steps, hasGenerations) => {
-      const wishes = new Map();
+      const writes = new Map();
       let stored;
       for (const [group, wanted] of steps) {
-        wishes.set(group, { ...wanted, generation: hasGenerations && wanted.generation + 1 });
-        stored = sync(stored, group, wishes.get(group));
+        writes.set(group, { ...wanted, generation: hasGenerations && wanted.generation + 1 });
+        stored = sync(stored, group, writes.get(group));
       }
       for (let round = 0; round < 3; round++)
-        for (const [group, wanted] of wishes) stored = sync(stored, group, wanted);
-      for (const [group, wanted] of wishes) t.deepEqual(sync(stored, group, wanted), stored);
+        for (const [group, wanted] of writes) stored = sync(stored, group, wanted);
+      for (const [group, wanted] of writes) t.deepEqual(sync(stored, group, wanted), stored);
     },
   );
-  fc.assert(comesToRest, SEEDED);
+  fc.assert(converges, SEEDED);
 });
 
 // After 1.18, Karmada sends a Work again whenever its copy changes in a way that it did not write.
 test("one group's claim changes nothing that another group sees", (t) => {
-  const wish = { generation: 1, content: 'x', site: 'p' };
+  const write = { generation: 1, content: 'x', site: 'p' };
   const steps = fc.array(fc.tuple(fc.constantFrom('b', 'c', 'constructor'), fc.boolean()), { minLength: 1 });
-  const isUnseen = fc.property(steps, (changes) => {
-    let stored = sync(undefined, 'a', wish);
-    const seen = sightsOf(stored, SHARED)('a');
+  const isInvisible = fc.property(steps, (changes) => {
+    let stored = sync(undefined, 'a', write);
+    const projected = sharedProjector(stored, SHARED)('a');
     for (const [group, claims] of changes) {
-      stored = claims ? sync(stored, group, wish) : withoutClaim(stored, group);
-      t.deepEqual(sightsOf(stored, SHARED)('a'), seen);
+      stored = claims ? sync(stored, group, write) : withoutClaim(stored, group);
+      t.deepEqual(sharedProjector(stored, SHARED)('a'), projected);
     }
   });
-  fc.assert(isUnseen, SEEDED);
+  fc.assert(isInvisible, SEEDED);
 });
 
 test("1,000 claims fit in an object's annotations, and one can be dropped", (t) => {
@@ -229,7 +245,7 @@ test("1,000 claims fit in an object's annotations, and one can be dropped", (t) 
   t.deepEqual(sharedClaimsOf({ annotations: { 'edgegroups.dev/claims': 'damaged' } }), { claims: [] });
 });
 
-test('claims that the first release stored still open', (t) => {
+test('claims that the first release stored can still be read', (t) => {
   const metadata = {
     labels: { 'claim.edgegroups.dev/beijing': 'true' },
     annotations: {
@@ -237,8 +253,8 @@ test('claims that the first release stored still open', (t) => {
         'H4sIAAAAAAAAAxXKOw6AIBAFwLu8mmjPVYzFQwhZhcXwqQh3N049E1ei5AZ7TMRaxgsLF+QWjTBIdCE12ImHNdNzk7JnKmPwsOh1BCwDqpbOLkX/u9a5PgpcdbNYAAAA',
     },
   };
-  t.deepEqual(sightsOf({ metadata }, SHARED)('beijing'), {
+  t.deepEqual(sharedProjector({ metadata }, SHARED)('beijing'), {
     metadata: { labels: { 'karmada.io/managed': 'true' } },
   });
-  t.is(sightsOf({ metadata }, SHARED)('hangzhou'), undefined);
+  t.is(sharedProjector({ metadata }, SHARED)('hangzhou'), undefined);
 });

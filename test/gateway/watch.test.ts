@@ -133,7 +133,7 @@ test.serial("a watcher that is cut and moves between replicas sees exactly the h
 });
 
 test.serial(
-  'a watch starts with the state if asked, ends with a bookmark, and is expired before the buffer',
+  'a watch sends initial events if asked, ends with a bookmark, and expires if it starts too early',
   async (t) => {
     await post(hangzhou, '/api/v1/namespaces/shop/secrets', { metadata: { name: 'a' } });
     const initial = {
@@ -175,7 +175,7 @@ test.serial('a node that moves leaves one view and enters the other', async (t) 
   watches.forEach((it) => it.close());
 });
 
-test.serial('when a namespace changes hands on the host, watchers are sent to list again', async (t) => {
+test.serial('when a namespace changes owner on the host, watchers must list again', async (t) => {
   await lab.host.apply(namespace('hangzhou--given'));
   await post(lab.host, mapsIn('hangzhou--given'), { metadata: { name: 'kept' } });
   const path = `${MAPS}?fieldSelector=metadata.name%3Dkept`;
@@ -220,9 +220,9 @@ test.serial(
       await post(hangzhou, classes, storage('fast', { 'karmada.io/managed': 'true' }));
       await remove(hangzhou, `${classes}/fast`);
     };
-    const lastTold = () => watch.events.at(-1)?.object.metadata.resourceVersion;
+    const lastVersion = () => watch.events.at(-1)?.object.metadata.resourceVersion;
     await drive(20, 1, claimAndDrop);
-    await settlesTo(t, lastTold, await versionOf(lab.host, `${classes}/fast`));
+    await settlesTo(t, lastVersion, await versionOf(lab.host, `${classes}/fast`));
     t.true(watch.events.length < 20);
 
     await claimAndDrop();
@@ -283,7 +283,7 @@ test.serial('the host sees no more watches for many groups than for one', async 
 });
 
 test.serial(
-  'while overrides clash, new workloads and changed templates are refused, and scaling goes on',
+  'while overrides conflict, new workloads and changed templates are refused, and scaling goes on',
   async (t) => {
     const path = '/apis/apps/v1/namespaces/shop/deployments';
     const web = deployment('shop', 'web');
@@ -331,7 +331,7 @@ test.serial('a terminating group keeps its objects, unless its policy is Delete'
   }
 });
 
-test.serial('with Karmada unreachable a delete is put off, and reads go on', async (t) => {
+test.serial('with Karmada unreachable a delete fails with 503, and reads continue', async (t) => {
   await lab.karmada.apiServer.stop();
   await t.throwsAsync(remove(beijing, `${mapsIn('shop')}/big`), { code: 503 });
   t.truthy(await beijing.read(`${mapsIn('shop')}/big`));

@@ -1,16 +1,17 @@
+// Calls to the host with the caller's own credentials.
 import { hash } from 'node:crypto';
 import type { ClientRequest, IncomingMessage, OutgoingHttpHeaders } from 'node:http';
-import { request as httpsRequest } from 'node:https';
-import { dropIdleConnections, type Transport } from '../../kube/endpoint.js';
-import { withRetryAfter } from '../../kube/errors.js';
+import type { Transport } from '../../kube/endpoint.js';
+import { finishRequest, parseErrorStatus, startRequest, type HttpOptions } from '../../kube/http.js';
 import type { ApiObject } from '../../kube/objects.js';
-import type { Status } from '../../kube/types.js';
+import { withoutKeys } from '../../util/json-path.js';
 import { parseJson } from '../../util/json.js';
-import type { Deadline } from '../deadline.js';
-import { failure, HostRefusal, Refusal } from '../refusals.js';
-import { JSON_TYPE, type Payload } from '../wire/bodies.js';
+import { readBody } from '../../util/read-body.js';
+import { failureStatus, GatewayError, HostError } from '../errors.js';
+import { JSON_TYPE, jsonPayload, type Payload } from '../wire/bodies.js';
+import type { Deadline } from './deadline.js';
 
-/** The headers that say who calls. */
+/** The Authorization and Impersonate-* headers of a request. */
 export type Identity = Record<string, string[]>;
 
 export interface HostRequest {
@@ -19,56 +20,50 @@ export interface HostRequest {
   query?: URLSearchParams | undefined;
   headers?: OutgoingHttpHeaders | undefined;
   payload?: Payload | undefined;
-  /** Other requests wait for the answer too, so it must not end with this one's deadline. */
+  /** Other requests wait for the response too, so this request's deadline must not abort it. */
   isShared?: boolean;
 }
 
-export interface Answer {
+export interface HostResponse {
   code: number;
   headers: IncomingMessage['headers'];
   warnings: string[];
   body: Buffer;
 }
 
-// An API server gives up on a call after 60 s.
-const SILENCE_MS = 65_000;
+// An API server gives up on a request after 60 s.
+const IDLE_TIMEOUT = { ms: 65_000, message: 'the host is silent' };
 
-export function identityOf({ rawHeaders }: IncomingMessage): Identity {
-  const identity: Identity = {};
-  for (let index = 0; index < rawHeaders.length; index += 2) {
-    const name = rawHeaders[index]?.toLowerCase() ?? '';
-    if (name === 'authorization' || name.startsWith('impersonate-'))
-      (identity[name] ??= []).push(rawHeaders[index + 1] ?? '');
-  }
+export function identityOf({ headersDistinct }: IncomingMessage): Identity {
+  const isIdentity = (name: string): boolean => name === 'authorization' || name.startsWith('impersonate-');
+  const identity = withoutKeys(headersDistinct, (name) => !isIdentity(name)) as Identity;
   if (identity.authorization?.length !== 1 || !/^bearer +\S/i.test(identity.authorization.join()))
-    throw new Refusal(401, 'Unauthorized: the gateway needs one bearer token that the host accepts');
+    throw new GatewayError(401, 'Unauthorized: the gateway needs one bearer token that the host accepts');
   return identity;
 }
 
-export function readAnswer(response: IncomingMessage): Promise<Answer> {
+export async function readHostResponse(response: IncomingMessage): Promise<HostResponse> {
   const { statusCode: code = 0, headers } = response;
   const warnings = headers.warning === undefined ? [] : (response.headersDistinct.warning ?? []);
-  return new Promise((resolve, reject) => {
-    const chunks: Buffer[] = [];
-    response.on('data', (chunk: Buffer) => chunks.push(chunk));
-    response.on('end', () => resolve({ code, headers, warnings, body: Buffer.concat(chunks) }));
-    response.on('error', reject);
-  });
+  return { code, headers, warnings, body: await readBody(response) };
 }
 
-export function isJson({ headers }: Pick<Answer, 'headers'>): boolean {
-  return headers['content-type']?.startsWith(JSON_TYPE) === true;
+/** A 200 response, for a request that the gateway completes without the host. */
+export function localResponse(object: unknown, warnings: string[] = []): HostResponse {
+  return { code: 200, headers: {}, warnings, body: jsonPayload(object).bytes };
 }
 
-export function refusalIn(answer: Answer): HostRefusal {
-  const text = answer.body.toString();
-  const status = isJson(answer)
-    ? (parseJson(text) as Status)
-    : failure(answer.code, text.slice(0, 1000).trim());
-  return new HostRefusal(answer.code, status.message ?? '', withRetryAfter(status, answer.headers));
+export function objectIn({ body }: HostResponse): ApiObject {
+  return parseJson(body.toString()) as ApiObject;
 }
 
-/** Calls the host as the gateway's caller: the transport has no credentials of its own. */
+export function hostErrorOf({ code, headers, body }: HostResponse): HostError {
+  const text = body.toString();
+  const status = parseErrorStatus(headers, text, failureStatus(code, text.slice(0, 1000).trim()));
+  return new HostError(code, status.message ?? '', status);
+}
+
+/** Calls the host with the credentials of the gateway's caller. The transport has none of its own. */
 export class Caller {
   constructor(
     private readonly transport: Transport,
@@ -77,66 +72,55 @@ export class Caller {
     private readonly userAgent = 'edgegroups-gateway',
   ) {}
 
-  /** Tells callers apart in a cache, without holding a token. */
+  /** Identifies the caller in a cache. It is a hash, so that no cache holds a token. */
   get key(): string {
     return hash('sha256', JSON.stringify(this.identity), 'base64');
   }
 
-  as(identity: Identity): Caller {
+  impersonating(user: string): Caller {
+    const identity = { ...this.identity, 'impersonate-user': [user] };
     return new Caller(this.transport, identity, this.deadline, this.userAgent);
   }
 
-  /** Starts a request, and leaves its body and its end to whoever asked. */
-  start({ method = 'GET', path, query, headers, isShared = false }: HostRequest): ClientRequest {
-    const { agent, hostname, port, pathPrefix } = this.transport;
-    const search = query?.size ? `?${query.toString()}` : '';
-    const all = { 'user-agent': this.userAgent, ...headers, ...this.identity };
-    const options = { agent, hostname, port, method, path: pathPrefix + path + search, headers: all };
-    return this.deadline.allow(this.transport, () => httpsRequest(options), isShared);
+  /** Starts a request, for which the body has yet to be written and ended. */
+  start(
+    { method, path, query, headers, isShared = false }: HostRequest,
+    idleTimeout?: HttpOptions['idleTimeout'],
+  ): ClientRequest {
+    const allHeaders = { 'user-agent': this.userAgent, ...headers, ...this.identity };
+    const options = { method, path, query, headers: allHeaders, idleTimeout };
+    return this.deadline.track(this.transport, () => startRequest(this.transport, options), isShared);
   }
 
-  /** The host's answer, whatever its code. */
-  async ask(call: HostRequest): Promise<Answer> {
-    return readAnswer(await this.#respond(call));
+  /** Returns the host's response, whatever its status code. */
+  async fetch(request: HostRequest): Promise<HostResponse> {
+    return readHostResponse(await this.#roundTrip(request));
   }
 
-  /** The unread body of the host's answer. Throws a HostRefusal unless the host agrees. */
-  async open(call: HostRequest): Promise<IncomingMessage> {
-    const response = await this.#respond(call);
-    if ((response.statusCode ?? 0) >= 300) throw refusalIn(await readAnswer(response));
+  /** Returns the host's response with its body unread. Throws a HostError unless it is a success. */
+  async open(request: HostRequest): Promise<IncomingMessage> {
+    const response = await this.#roundTrip(request);
+    if ((response.statusCode ?? 0) >= 300) throw hostErrorOf(await readHostResponse(response));
     return response;
   }
 
-  /** Like ask, but throws a HostRefusal unless the host agrees. */
-  async send(call: HostRequest): Promise<Answer> {
-    return readAnswer(await this.open(call));
+  /** Like `fetch`, but throws a HostError unless the response is a success. */
+  async send(request: HostRequest): Promise<HostResponse> {
+    return readHostResponse(await this.open(request));
   }
 
-  #respond(call: HostRequest): Promise<IncomingMessage> {
-    const { payload, method = 'GET' } = call;
-    const described = payload && { 'content-type': payload.type, 'content-length': payload.bytes.length };
-    return new Promise((resolve, reject) => {
-      const outgoing = this.start({ ...call, headers: { accept: JSON_TYPE, ...call.headers, ...described } });
-      outgoing.setTimeout(SILENCE_MS, () => {
-        outgoing.destroy(new Error('the host is silent'));
-        dropIdleConnections(this.transport.agent);
-      });
-      outgoing.on('response', (response) => {
-        // From here on, a failure reaches whoever reads the body.
-        outgoing.removeAllListeners('error').on('error', () => undefined);
-        resolve(response);
-      });
-      outgoing.on('error', (error: NodeJS.ErrnoException) => {
-        // The host closed an idle connection just as it was taken.
-        const isRace = outgoing.reusedSocket && error.code === 'ECONNRESET' && method === 'GET';
-        if (isRace) resolve(this.#respond(call));
-        else reject(error);
-      });
-      outgoing.end(payload?.bytes);
-    });
+  async #roundTrip(request: HostRequest): Promise<IncomingMessage> {
+    const { payload, method = 'GET' } = request;
+    const bodyHeaders = payload && { 'content-type': payload.type, 'content-length': payload.bytes.length };
+    const headers = { accept: JSON_TYPE, ...request.headers, ...bodyHeaders };
+    const outgoing = this.start({ ...request, headers }, IDLE_TIMEOUT);
+    try {
+      return await finishRequest(outgoing, payload?.bytes);
+    } catch (error) {
+      // The host may close an idle connection just as it is reused. Only a GET is safe to repeat.
+      const wasReset = outgoing.reusedSocket && (error as NodeJS.ErrnoException).code === 'ECONNRESET';
+      if (wasReset && method === 'GET') return this.#roundTrip(request);
+      throw error;
+    }
   }
-}
-
-export function objectIn({ body }: Answer): ApiObject {
-  return parseJson(body.toString()) as ApiObject;
 }

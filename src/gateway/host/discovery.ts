@@ -1,16 +1,16 @@
 import type { Client } from '../../kube/client.js';
 import { resourcesIn, type ApiResource } from '../../kube/discovery.js';
-import { CLUSTER_ROLES as CLUSTER_ROLE_OBJECTS } from '../../kube/resources.js';
-import { noSuchPath } from '../refusals.js';
-import { isBuiltInRole } from '../view/objects.js';
-import { BUILT_IN_LABEL, CLUSTER_ROLES } from '../view/view.js';
-import type { Target } from '../wire/call.js';
-import { BriefCache } from './brief-cache.js';
+import { CLUSTER_ROLES } from '../../kube/resources.js';
+import { noSuchPath } from '../errors.js';
+import { isBuiltInRole } from '../translate/objects.js';
+import { BOOTSTRAPPING_LABEL, CLUSTER_ROLES_NAME } from '../translate/view.js';
+import type { Target } from '../wire/request-info.js';
+import { PromiseCache } from './promise-cache.js';
 
-/** What a host serves, as far as translation depends on it. */
+/** Caches what translation needs to know about a host: its API resources and its built-in ClusterRoles. */
 export class Discovery {
-  readonly #versions = new BriefCache<ApiResource[]>(5000);
-  readonly #roles = new BriefCache<ReadonlySet<string>>(300_000);
+  readonly #versions = new PromiseCache<ApiResource[]>(5000);
+  readonly #roles = new PromiseCache<ReadonlySet<string>>(300_000);
 
   constructor(private readonly client: Client) {}
 
@@ -21,8 +21,8 @@ export class Discovery {
       );
     const known = await find();
     if (known) return known;
-    // Its CRD may be a moment old.
-    this.#versions.forget(apiVersion);
+    // The resource's CRD may have been created after the cache was filled.
+    this.#versions.delete(apiVersion);
     const fresh = await find();
     if (!fresh) throw noSuchPath();
     return fresh;
@@ -30,8 +30,8 @@ export class Discovery {
 
   builtInRoles(): Promise<ReadonlySet<string>> {
     return this.#roles.get('', async () => {
-      const roles = await this.client.list(CLUSTER_ROLE_OBJECTS, { labelSelector: BUILT_IN_LABEL });
-      const builtIn = roles.filter(({ metadata }) => isBuiltInRole(CLUSTER_ROLES, metadata));
+      const roles = await this.client.list(CLUSTER_ROLES, { labelSelector: BOOTSTRAPPING_LABEL });
+      const builtIn = roles.filter(({ metadata }) => isBuiltInRole(CLUSTER_ROLES_NAME, metadata));
       return new Set(builtIn.map(({ metadata }) => metadata.name));
     });
   }

@@ -1,45 +1,50 @@
-// Writes that meet another version of their object than they were made for.
+// Optimistic concurrency: checking a write's resourceVersion, and retrying after a conflict.
 import { isDeepStrictEqual } from 'node:util';
 import { hasCode } from '../../kube/errors.js';
 import { withMetadata, type ApiObject, type Metadata } from '../../kube/objects.js';
 import { nameSelector } from '../../kube/selector-text.js';
 import type { List } from '../../kube/types.js';
 import { backoffMs, sleep } from '../../util/waiting.js';
-import type { Exchange } from '../exchange.js';
-import { HostRefusal, modifiedSince } from '../refusals.js';
-import { toGroup } from '../view/objects.js';
+import { HostError, versionConflict } from '../errors.js';
+import { hostPathOf } from '../request/call-host.js';
+import type { ResourceRequest } from '../request/context.js';
+import { toGroup } from '../translate/objects.js';
 
-const ATTEMPTS = 8;
+const MAX_ATTEMPTS = 8;
 
-/** Runs a read and a write again while the object changes between the two. A conflict of field managers is final. */
-export async function againOnConflict<T>(attempt: () => Promise<T>): Promise<T> {
+/** Retries a read and a write while the object changes between the two. A conflict of field managers is not retried. */
+export async function retryOnConflict<T>(attempt: () => Promise<T>): Promise<T> {
   for (let failures = 0; ; failures++) {
     try {
       return await attempt();
     } catch (error) {
       const isRace =
-        error instanceof HostRefusal && error.code === 409 && !error.status.details?.causes?.length;
-      if (!isRace || failures + 1 >= ATTEMPTS) throw error;
+        error instanceof HostError && error.code === 409 && !error.status.details?.causes?.length;
+      if (!isRace || failures + 1 >= MAX_ATTEMPTS) throw error;
       await sleep(backoffMs(failures) / 50);
     }
   }
 }
 
-/** Whether the group saw the object just the same at an older version: other groups' claims move the version too. */
-async function wasSameAt(exchange: Exchange, current: ApiObject, version: string): Promise<boolean> {
+/** Whether the object looked the same to the group at an older version. Other groups' claims change the version too. */
+async function wasUnchangedAt(
+  request: ResourceRequest,
+  current: ApiObject,
+  version: string,
+): Promise<boolean> {
   const query = {
-    fieldSelector: nameSelector(exchange.address.name ?? ''),
+    fieldSelector: nameSelector(request.address.name ?? ''),
     resourceVersion: version,
     resourceVersionMatch: 'Exact',
   };
   const comparable = (object: ApiObject | undefined): unknown => {
-    const seen =
-      object && toGroup({ apiVersion: current.apiVersion, kind: current.kind, ...object }, exchange.view);
-    return seen && withMetadata(seen, { resourceVersion: undefined, managedFields: undefined });
+    const projected =
+      object && toGroup({ apiVersion: current.apiVersion, kind: current.kind, ...object }, request.view);
+    return projected && withMetadata(projected, { resourceVersion: undefined, managedFields: undefined });
   };
   try {
-    const { items } = await exchange.visit.site.host.client.json<List<ApiObject>>({
-      path: exchange.path({}),
+    const { items } = await request.hostState.host.client.json<List<ApiObject>>({
+      path: hostPathOf(request, {}),
       query,
     });
     return isDeepStrictEqual(comparable(items[0]), comparable(current));
@@ -50,13 +55,13 @@ async function wasSameAt(exchange: Exchange, current: ApiObject, version: string
 }
 
 export async function checkVersion(
-  exchange: Exchange,
+  request: ResourceRequest,
   current: ApiObject,
   { resourceVersion }: Metadata,
 ): Promise<void> {
   if (resourceVersion === undefined || resourceVersion === current.metadata.resourceVersion) return;
   const isOlder = Number(resourceVersion) < Number(current.metadata.resourceVersion);
-  if (exchange.view.scope === 'shared' && isOlder && (await wasSameAt(exchange, current, resourceVersion)))
+  if (request.view.scope === 'shared' && isOlder && (await wasUnchangedAt(request, current, resourceVersion)))
     return;
-  throw exchange.refusal(modifiedSince);
+  throw versionConflict(request.target);
 }

@@ -2,14 +2,15 @@
 import pick from 'lodash/pick.js';
 import { hasCode } from '../../kube/errors.js';
 import { joinPath } from '../../kube/resources.js';
-import { sendBytes, type Visit } from '../exchange.js';
-import { refusalIn, type Answer } from '../host/caller.js';
-import { noSuchPath, Refusal } from '../refusals.js';
+import { GatewayError, noSuchPath } from '../errors.js';
+import { hostErrorOf, type HostResponse } from '../host/caller.js';
+import type { AuthenticatedRequest } from '../request/context.js';
+import { sendBytes } from '../wire/responses.js';
 
-const DISCOVERY = new Set(['api', 'apis', 'version']);
-// The host's /metrics, /logs and /debug speak of all groups, and are not served.
-const PASSED_ON = new Set(['healthz', 'livez', 'readyz', 'openapi', 'openid', '.well-known']);
-const ANSWER_HEADERS = [
+const DISCOVERY_ROOTS = new Set(['api', 'apis', 'version']);
+// The host's /metrics, /logs and /debug reveal all groups, so they are not served.
+const PROXIED_ROOTS = new Set(['healthz', 'livez', 'readyz', 'openapi', 'openid', '.well-known']);
+const RESPONSE_HEADERS = [
   'content-type',
   'content-encoding',
   'etag',
@@ -22,25 +23,33 @@ const ANSWER_HEADERS = [
 
 type Headers = Record<string, string | undefined>;
 
-async function readDiscovery({ caller, site }: Visit, path: string, headers: Headers): Promise<Answer> {
-  await site.access.require(caller, { nonResourceAttributes: { verb: 'get', path } }, `get ${path}`);
-  const load = (): Promise<Answer> => caller.ask({ path, headers, isShared: true });
-  const answer = await site.documents.get(JSON.stringify([path, headers]), load);
-  if (answer.code === 429) throw refusalIn(answer);
-  return answer;
+async function readDiscovery(
+  { caller, hostState }: AuthenticatedRequest,
+  path: string,
+  headers: Headers,
+): Promise<HostResponse> {
+  await hostState.access.require(caller, { nonResourceAttributes: { verb: 'get', path } }, `get ${path}`);
+  const load = (): Promise<HostResponse> => caller.fetch({ path, headers, isShared: true });
+  const hostResponse = await hostState.documents.get(JSON.stringify([path, headers]), load);
+  if (hostResponse.code === 429) throw hostErrorOf(hostResponse);
+  return hostResponse;
 }
 
 /**
  * Karmada reads each group's discovery every 10 s, on a few workers that all clusters share. While the host throttles,
- * a caller gets what it was last given, so that its retries do not hold those workers.
+ * a caller gets its previous document again, so that its retries do not block those workers.
  */
-async function discovery(visit: Visit, path: string, headers: Headers): Promise<Answer> {
-  const { lastDocuments } = visit.site;
-  const key = JSON.stringify([visit.caller.key, path, headers]);
+async function readDiscoveryOrLast(
+  request: AuthenticatedRequest,
+  path: string,
+  headers: Headers,
+): Promise<HostResponse> {
+  const { lastDocuments } = request.hostState;
+  const key = JSON.stringify([request.caller.key, path, headers]);
   try {
-    const answer = await readDiscovery(visit, path, headers);
-    if (answer.code === 200) lastDocuments.set(key, answer);
-    return answer;
+    const hostResponse = await readDiscovery(request, path, headers);
+    if (hostResponse.code === 200) lastDocuments.set(key, hostResponse);
+    return hostResponse;
   } catch (error) {
     const last = hasCode(error, 429) ? lastDocuments.get(key) : undefined;
     if (!last) throw error;
@@ -48,28 +57,28 @@ async function discovery(visit: Visit, path: string, headers: Headers): Promise<
   }
 }
 
-export async function serveDocument(visit: Visit): Promise<void> {
-  const { request, response, call, caller, site } = visit;
-  const [root = ''] = call.segments;
-  const isKnown = DISCOVERY.has(root) || PASSED_ON.has(root);
-  if (!isKnown || call.verb !== 'get') {
-    await site.access.authenticate(caller);
-    throw isKnown ? new Refusal(405, 'this path can only be read') : noSuchPath();
+export async function serveDocument(request: AuthenticatedRequest): Promise<void> {
+  const { incoming, response, info, caller, hostState } = request;
+  const [root = ''] = info.segments;
+  const isKnown = DISCOVERY_ROOTS.has(root) || PROXIED_ROOTS.has(root);
+  if (!isKnown || info.verb !== 'get') {
+    await hostState.access.authenticate(caller);
+    throw isKnown ? new GatewayError(405, 'this path can only be read') : noSuchPath();
   }
-  const path = joinPath(call.segments);
-  const headers = { accept: '*/*', ...pick(request.headers, ['accept', 'accept-encoding']) };
-  // The host checks the token of what is passed on. An access review would be throttled, and health checks are not.
-  const answer = await (DISCOVERY.has(root)
-    ? discovery(visit, path, headers)
-    : caller.ask({
+  const path = joinPath(info.segments);
+  const headers = { accept: '*/*', ...pick(incoming.headers, ['accept', 'accept-encoding']) };
+  // The host checks the token of a proxied request. An access review could be throttled, while a health check never is.
+  const hostResponse = await (DISCOVERY_ROOTS.has(root)
+    ? readDiscoveryOrLast(request, path, headers)
+    : caller.fetch({
         path,
-        query: call.query,
-        headers: { ...headers, ...pick(request.headers, ['if-none-match']) },
+        query: info.query,
+        headers: { ...headers, ...pick(incoming.headers, ['if-none-match']) },
       }));
-  const { location } = answer.headers;
-  sendBytes(response, answer.code, answer.body, {
-    ...pick(answer.headers, ANSWER_HEADERS),
-    // An outdated hash in a schema's address is redirected.
-    ...(location?.startsWith('/') && { location: `/groups/${call.group}${location}` }),
+  const { location } = hostResponse.headers;
+  sendBytes(response, hostResponse.code, hostResponse.body, {
+    ...pick(hostResponse.headers, RESPONSE_HEADERS),
+    // The host redirects an OpenAPI URL whose hash is outdated.
+    ...(location?.startsWith('/') && { location: `/groups/${info.group}${location}` }),
   });
 }

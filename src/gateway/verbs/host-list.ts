@@ -1,35 +1,38 @@
-// Lists that the host itself answers, as the caller: one namespace, Tables, and whatever memory cannot serve.
+// Lists that are read from the host with the caller's credentials: one namespace, Tables, and whatever the cache cannot
+// serve.
 import { z } from 'zod';
 import { hostNamespaceOf } from '../../api/names.js';
 import { readList } from '../../kube/list-reader.js';
 import type { ApiObject } from '../../kube/objects.js';
 import { meetsAll } from '../../kube/selectors.js';
+import type { List } from '../../kube/types.js';
 import { isJsonObject, type JsonObject } from '../../util/json-path.js';
 import { stringifyJson } from '../../util/json.js';
-import type { Exchange } from '../exchange.js';
-import type { Chunks } from '../memory/items.js';
-import { Refusal } from '../refusals.js';
-import { toGroup } from '../view/objects.js';
-import { needsSight, withHostSelection, type Selection } from '../view/selection.js';
-import { askForRowObjects, rowToGroup, type Row } from '../view/tables.js';
-import { hasNamespace, isInGroup } from './presence.js';
+import type { Chunks } from '../cache/cached-object.js';
+import { badRequest } from '../errors.js';
+import { hostPathOf } from '../request/call-host.js';
+import type { ResourceRequest } from '../request/context.js';
+import { hasNamespace, isInGroup } from '../request/membership.js';
+import { toGroup } from '../translate/objects.js';
+import { needsProjection, withHostSelection, type Selection } from '../translate/selection.js';
+import { includeRowObjects, rowToGroup, type Row } from '../translate/tables.js';
 
-// The same from memory and from the host, so that any replica can go on with any list.
+// The content of a continue token. The cache and the host use one format, so that any replica can continue any list.
 const position = z.object({
   version: z.string(),
-  /** The host's namespace to go on in, if the resource has namespaces. */
+  /** The host's namespace to continue in, if the resource is namespaced. */
   namespace: z.string().optional(),
   /** The host's name of the last object that was sent. */
   after: z.string().optional(),
-  /** The host's own token. */
+  /** The host's own continue token. */
   token: z.string().optional(),
 });
-export type Position = z.infer<typeof position>;
+export type ListPosition = z.infer<typeof position>;
 
-export interface Wanted {
+export interface ListRequest {
   selection: Selection;
   limit: number;
-  from?: Position | undefined;
+  from?: ListPosition | undefined;
 }
 
 export interface Page {
@@ -37,7 +40,7 @@ export interface Page {
   head: JsonObject;
   version: string;
   entries: Chunks[];
-  next?: Position | undefined;
+  next?: ListPosition | undefined;
 }
 
 export interface HostPage extends JsonObject {
@@ -53,70 +56,70 @@ const PAGE_SIZE = 250;
 const PAGING_PARAMETERS = ['limit', 'continue', 'resourceVersion', 'resourceVersionMatch'];
 const WATCH_PARAMETERS = ['watch', 'sendInitialEvents', 'allowWatchBookmarks'];
 
-export function tokenOf(next: Position): string {
+export function formatContinueToken(next: ListPosition): string {
   return Buffer.from(JSON.stringify(next)).toString('base64url');
 }
 
-export function positionIn(token: string): Position {
+export function parseContinueToken(token: string): ListPosition {
   try {
     return position.parse(JSON.parse(Buffer.from(token, 'base64url').toString()));
   } catch {
-    throw new Refusal(400, 'the continue token is not valid');
+    throw badRequest('the continue token is not valid');
   }
 }
 
-/** The group's sight of a listed or watched object, if the selection takes it. */
-export function selectedSight(
-  exchange: Exchange,
+/** A listed or watched object as the group sees it. Undefined if the group does not see it, or has not selected it. */
+export function projectIfSelected(
+  request: ResourceRequest,
   object: ApiObject,
   { labels }: Selection,
 ): ApiObject | undefined {
-  const { view, target } = exchange;
+  const { view, target } = request;
   if (!isJsonObject(object.metadata)) return target.namespace === undefined ? undefined : object;
-  const seen = isInGroup(exchange, object.metadata) ? toGroup(object, view) : undefined;
-  const unanswered = labels.filter((requirement) => needsSight(requirement, view));
-  return meetsAll(seen?.metadata.labels, unanswered) ? seen : undefined;
+  const projected = isInGroup(request, object.metadata) ? toGroup(object, view) : undefined;
+  const localRequirements = labels.filter((requirement) => needsProjection(requirement, view));
+  return meetsAll(projected?.metadata.labels, localRequirements) ? projected : undefined;
 }
 
-/** A page's items or rows that the group sees, from after a name on. */
+/** The items or rows of a page that the group sees, and whose names sort after `after`. */
 export function entriesOf(
-  exchange: Exchange,
+  request: ResourceRequest,
   page: HostPage,
   selection: Selection,
   after = '',
 ): JsonObject[] {
-  const includeObject = exchange.visit.call.query.get('includeObject');
-  const sightOf = (object: ApiObject | null): ApiObject | undefined =>
+  const includeObject = request.info.query.get('includeObject');
+  const project = (object: ApiObject | null): ApiObject | undefined =>
     object && (after === '' || (object.metadata.name ?? '') > after)
-      ? selectedSight(exchange, object, selection)
+      ? projectIfSelected(request, object, selection)
       : undefined;
   const type = { kind: page.kind.replace(/List$/, ''), apiVersion: page.apiVersion };
-  const items = (page.items ?? []).map((item) => sightOf({ ...type, ...item }));
+  const items = (page.items ?? []).map((item) => project({ ...type, ...item }));
   const rows = (page.rows ?? []).map((row) => {
-    const seen = sightOf(row.object);
-    return seen && rowToGroup(row, seen, exchange.view, includeObject);
+    const projected = project(row.object);
+    return projected && rowToGroup(row, projected, request.view, includeObject);
   });
   return [...items, ...rows].filter((entry) => entry !== undefined);
 }
 
 type ReadPage = (namespace: string | undefined, paging: Record<string, string>) => Promise<HostPage>;
 
-function pageReader(exchange: Exchange, selection: Selection): ReadPage {
-  const base = withHostSelection(exchange.visit.call.query, selection, exchange.view);
+function pageReader(request: ResourceRequest, selection: Selection): ReadPage {
+  const base = withHostSelection(request.info.query, selection, request.view);
   for (const key of [...PAGING_PARAMETERS, ...WATCH_PARAMETERS]) base.delete(key);
-  askForRowObjects(base, exchange.view);
-  const headers = { accept: exchange.accept };
+  includeRowObjects(base, request.view);
+  const headers = { accept: request.accept };
   return async (namespace, paging) => {
     const query = new URLSearchParams([...base, ...Object.entries(paging)]);
-    const path = exchange.path({ namespace });
+    const path = hostPathOf(request, { namespace });
     const entries: unknown[] = [];
-    const body = await exchange.visit.caller.open({ path, query, headers });
+    const body = await request.caller.open({ path, query, headers });
     const head = await readList(body, (entry) => entries.push(entry));
     return { ...head, [head.kind === 'Table' ? 'rows' : 'items']: entries } as HostPage;
   };
 }
 
-function exactly(version: string): Record<string, string> {
+function atExactVersion(version: string): Record<string, string> {
   return version ? { resourceVersion: version, resourceVersionMatch: 'Exact' } : {};
 }
 
@@ -125,58 +128,68 @@ function headOf({ metadata, items, rows, ...head }: HostPage): JsonObject {
 }
 
 /** The group's namespaces from a position on, in the order of the host's keys. */
-async function namespacesFrom({ visit, view }: Exchange, from: Position | undefined): Promise<string[]> {
-  const keys = (await visit.site.namespaces.allOf(view.group)).map((name) => `${name}/`);
+async function namespacesFrom(
+  { hostState, view }: ResourceRequest,
+  from: ListPosition | undefined,
+): Promise<string[]> {
+  const keys = (await hostState.namespaces.listFor(view.group)).map((name) => `${name}/`);
   return keys
     .filter((key) => !from?.namespace || key >= `${from.namespace}/`)
     .sort()
     .map((key) => key.slice(0, -1));
 }
 
-/** Where a list starts, and the host's namespaces to read. A list with none still needs its head and version. */
-async function planOf(
-  exchange: Exchange,
+/**
+ * An empty page, and the host's namespaces to fill it from. A list with no namespaces still needs a head and a version.
+ */
+async function planList(
+  request: ResourceRequest,
   read: ReadPage,
-  from: Position | undefined,
+  from: ListPosition | undefined,
 ): Promise<[Page, (string | undefined)[]]> {
-  const { visit, view, target, address } = exchange;
-  const { query } = visit.call;
-  const asked = query.get('resourceVersionMatch') === 'Exact' ? query.get('resourceVersion') : undefined;
-  const page = { head: {}, version: from?.version ?? asked ?? '', entries: [] };
+  const { info, view, target, address } = request;
+  const { query } = info;
+  const requested = query.get('resourceVersionMatch') === 'Exact' ? query.get('resourceVersion') : undefined;
+  const page = { head: {}, version: from?.version ?? requested ?? '', entries: [] };
   const isOneRead =
     target.namespace === undefined
       ? view.scope !== 'namespaced'
-      : await hasNamespace(exchange, target.namespace);
+      : await hasNamespace(request, target.namespace);
   if (isOneRead) return [page, [address.namespace]];
-  // The version is fixed first: any namespace that has an object by then is in the later read of namespaces.
+  // The version is read first, so the later list of namespaces includes every one that has an object at that version.
   const sample = await read(address.namespace ?? hostNamespaceOf(view.group, 'default'), {
     limit: '1',
-    ...exactly(page.version),
+    ...atExactVersion(page.version),
   });
   const started = { ...page, head: headOf(sample), version: sample.metadata?.resourceVersion ?? '' };
-  return [started, target.namespace === undefined ? await namespacesFrom(exchange, from) : []];
+  return [started, target.namespace === undefined ? await namespacesFrom(request, from) : []];
 }
 
-export async function listFromHost(exchange: Exchange, { selection, limit, from }: Wanted): Promise<Page> {
-  const read = pageReader(exchange, selection);
-  const [page, namespaces] = await planOf(exchange, read, from);
+function appendTo(page: Page, hostPage: HostPage, entries: JsonObject[]): void {
+  for (const entry of entries) page.entries.push([Buffer.from(stringifyJson(entry))]);
+  page.head = headOf(hostPage);
+  page.version ||= hostPage.metadata?.resourceVersion ?? '';
+}
+
+export async function listFromHost(
+  request: ResourceRequest,
+  { selection, limit, from }: ListRequest,
+): Promise<Page> {
+  const read = pageReader(request, selection);
+  const [page, namespaces] = await planList(request, read, from);
   for (const namespace of namespaces) {
     const resumed = from?.namespace === namespace ? from : undefined;
     const after = resumed?.after;
     let token = resumed?.token;
     do {
-      const room = limit - page.entries.length;
-      if (room <= 0) return { ...page, next: { version: page.version, namespace, after, token } };
-      const paging = {
-        limit: String(Math.min(PAGE_SIZE, room)),
-        ...(token ? { continue: token } : exactly(page.version)),
-      };
-      const answer = await read(namespace, paging);
-      for (const entry of entriesOf(exchange, answer, selection, after))
-        page.entries.push([Buffer.from(stringifyJson(entry))]);
-      page.head = headOf(answer);
-      page.version ||= answer.metadata?.resourceVersion ?? '';
-      token = answer.metadata?.continue;
+      const remaining = limit - page.entries.length;
+      if (remaining <= 0) return { ...page, next: { version: page.version, namespace, after, token } };
+      const hostPage = await read(namespace, {
+        limit: String(Math.min(PAGE_SIZE, remaining)),
+        ...(token ? { continue: token } : atExactVersion(page.version)),
+      });
+      appendTo(page, hostPage, entriesOf(request, hostPage, selection, after));
+      token = hostPage.metadata?.continue;
     } while (token);
   }
   return page;

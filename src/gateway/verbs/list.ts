@@ -1,94 +1,135 @@
+// Lists, from the watch cache where it can serve them.
 import type { ServerResponse } from 'node:http';
 import { pipeline } from 'node:stream/promises';
 import { setImmediate } from 'node:timers/promises';
 import sortedLastIndexBy from 'lodash/sortedLastIndexBy.js';
 import { hasCode } from '../../kube/errors.js';
+import type { List } from '../../kube/types.js';
 import { messageOf } from '../../util/errors.js';
-import { sendBytes, type Exchange } from '../exchange.js';
-import type { Feed } from '../memory/feed.js';
-import { isKeptField, isSelected, type Chunks, type Item } from '../memory/items.js';
-import { BYTES_PER_WRITE } from '../memory/watcher.js';
-import { fromTheFuture, noSuchPath, refusalFor, unavailable } from '../refusals.js';
-import { selectedName, selectionOf, type Selection } from '../view/selection.js';
+import {
+  isCachedField,
+  matchesSelection,
+  type CachedObject,
+  type Chunks,
+  type ProjectedObject,
+} from '../cache/cached-object.js';
+import type { WatchCache } from '../cache/watch-cache.js';
+import { noSuchPath, resourceVersionTooLarge, toGatewayError, unavailable } from '../errors.js';
+import { authorize } from '../request/authorize.js';
+import type { ResourceRequest } from '../request/context.js';
+import { selectedName, selectionOf, type Selection } from '../translate/selection.js';
 import { JSON_TYPE } from '../wire/bodies.js';
 import { numberIn } from '../wire/query.js';
-import { listFromHost, positionIn, tokenOf, type Page, type Position, type Wanted } from './host-list.js';
+import { BYTES_PER_WRITE, nextWrite, sendBytes } from '../wire/responses.js';
+import {
+  formatContinueToken,
+  listFromHost,
+  parseContinueToken,
+  type ListPosition,
+  type ListRequest,
+  type Page,
+} from './host-list.js';
 
 const FIRST_LIST_MS = 10_000;
-// Memory that is further behind than this leaves the list to the host.
+// If the cache does not catch up within this time, the host serves the list.
 const CATCH_UP_MS = 25;
 const ITEMS_PER_TURN = 10_000;
 const [COMMA, END] = [Buffer.from(','), Buffer.from(']}\n')];
 
-/** The feed that can serve a read, which the host has then authorised; or none, and the host must serve it. */
-export async function feedFor(exchange: Exchange, selection: Selection): Promise<Feed | undefined> {
-  const { target, view, visit } = exchange;
-  // A right to one namespace never starts a watch of all.
-  const isRunning = visit.site.runningFeed(target)?.shelves !== undefined;
-  if (target.namespace !== undefined && !(isRunning && visit.call.verb === 'watch')) return undefined;
-  await exchange.authorize(selectedName(selection));
-  const { kind, verbs, namespaced } = await visit.site.discovery.resourceOf(target);
-  if (target.namespace !== undefined && !namespaced) throw noSuchPath();
-  const isKept = selection.fields.every(({ field }) => isKeptField(view, field));
-  if (exchange.wantsOtherForm || !isKept || !verbs.includes('watch')) return undefined;
-  const of = { apiVersion: target.apiVersion, plural: target.plural, kind };
-  const feed = visit.site.feedOf(of, view.resource, view.scope);
-  // Versions that are not numbers cannot be ordered. Only an aggregated API server may have such.
-  if (Number.isNaN(feed.shelves?.version)) return undefined;
-  if (await feed.reaches(0, FIRST_LIST_MS)) return feed;
-  if (hasCode(feed.failure, 429)) throw refusalFor(feed.failure);
-  const why = feed.failure === undefined ? 'still being read' : `not readable: ${messageOf(feed.failure)}`;
-  throw unavailable(`the host's ${view.resource} are ${why}`);
+async function waitForSync(cache: WatchCache, resource: string): Promise<WatchCache> {
+  if (await cache.waitForVersion(0, FIRST_LIST_MS)) return cache;
+  if (hasCode(cache.failure, 429)) throw toGatewayError(cache.failure);
+  const why = cache.failure === undefined ? 'still being read' : `not readable: ${messageOf(cache.failure)}`;
+  throw unavailable(`the host's ${resource} are ${why}`);
 }
 
-function keyAt({ namespace, after = '' }: Position): string {
+/** Authorises a list or a watch, and returns the cache that can serve it. Undefined if the host must serve it. */
+export async function authorizedCacheFor(
+  request: ResourceRequest,
+  selection: Selection,
+): Promise<WatchCache | undefined> {
+  const { target, view, hostState, info } = request;
+  const isInNamespace = target.namespace !== undefined;
+  // A caller with rights to one namespace may join a watch of all namespaces, but never start one.
+  const mayJoin = info.verb === 'watch' && hostState.runningCache(target)?.store !== undefined;
+  if (isInNamespace && !mayJoin) return undefined;
+  await authorize(request, selectedName(selection));
+  const { kind, verbs, namespaced } = await hostState.discovery.resourceOf(target);
+  if (isInNamespace && !namespaced) throw noSuchPath();
+  const hasFields = selection.fields.every(({ field }) => isCachedField(view, field));
+  if (request.wantsTableOrMetadata || !hasFields || !verbs.includes('watch')) return undefined;
+  const of = { apiVersion: target.apiVersion, plural: target.plural, kind };
+  const cache = hostState.ensureCache(of, view.resource, view.scope);
+  // An aggregated API server may use versions that are not numbers, which cannot be ordered.
+  return Number.isNaN(cache.store?.version) ? undefined : waitForSync(cache, view.resource);
+}
+
+function keyAt({ namespace, after = '' }: ListPosition): string {
   return namespace === undefined ? after : `${namespace}/${after}`;
 }
 
-function positionAfter({ key }: Pick<Item, 'key'>, version: string): Position {
+function positionAfter({ key }: Pick<CachedObject, 'key'>, version: string): ListPosition {
   const slash = key.indexOf('/');
   return { version, namespace: slash < 0 ? undefined : key.slice(0, slash), after: key.slice(slash + 1) };
 }
 
-/** The version at which memory may answer, or undefined if it is too far behind. */
-async function versionToServe(feed: Feed, query: URLSearchParams): Promise<number | undefined> {
-  const asked = numberIn(query, 'resourceVersion');
-  if (!(await feed.reaches(asked ?? (await feed.latestVersion()), CATCH_UP_MS))) return undefined;
-  return query.get('resourceVersionMatch') === 'Exact' ? asked : feed.shelves?.version;
+/** The version at which the cache can serve a list. Undefined if the cache is too far behind. */
+async function versionToServe(cache: WatchCache, query: URLSearchParams): Promise<number | undefined> {
+  const requested = numberIn(query, 'resourceVersion');
+  if (!(await cache.waitForVersion(requested ?? (await cache.latestVersion()), CATCH_UP_MS)))
+    return undefined;
+  return query.get('resourceVersionMatch') === 'Exact' ? requested : cache.store?.version;
 }
 
-async function listFromMemory(
-  exchange: Exchange,
-  feed: Feed,
-  { selection, limit, from }: Wanted,
-): Promise<Page | undefined> {
-  if (from?.token !== undefined) return undefined;
-  const { group } = exchange.view;
-  const version = from ? Number(from.version) : await versionToServe(feed, exchange.visit.call.query);
-  const items = version === undefined ? undefined : feed.snapshot(group, version);
-  if (!items) return undefined;
-  const head = { kind: `${feed.of.kind}List`, apiVersion: feed.of.apiVersion };
-  const page = { head, version: String(version), entries: [] as Chunks[] };
-  const start = from ? sortedLastIndexBy<Pick<Item, 'key'>>(items, { key: keyAt(from) }, (it) => it.key) : 0;
+/** Selects one page from a sorted snapshot. `last` is set if more objects follow it. */
+async function selectPage(
+  items: CachedObject[],
+  group: string,
+  { selection, limit, from }: ListRequest,
+): Promise<{ entries: Chunks[]; last?: ProjectedObject }> {
+  const entries: Chunks[] = [];
+  const start = from
+    ? sortedLastIndexBy<Pick<CachedObject, 'key'>>(items, { key: keyAt(from) }, (it) => it.key)
+    : 0;
   for (let index = start, last; index < items.length; index++) {
     if (index % ITEMS_PER_TURN === ITEMS_PER_TURN - 1) await setImmediate();
-    const sight = items[index]?.seenBy(group);
-    if (!sight || !isSelected(sight, selection)) continue;
-    if (last && page.entries.length >= limit) return { ...page, next: positionAfter(last, page.version) };
-    page.entries.push(sight.chunks);
-    last = sight;
+    const projected = items[index]?.projectFor(group);
+    if (!projected || !matchesSelection(projected, selection)) continue;
+    if (last && entries.length >= limit) return { entries, last };
+    entries.push(projected.chunks);
+    last = projected;
   }
-  return page;
+  return { entries };
 }
 
-export async function pageOf(exchange: Exchange, feed: Feed | undefined, wanted: Wanted): Promise<Page> {
-  const remembered = feed && (await listFromMemory(exchange, feed, wanted));
-  exchange.visit.metrics.lists.inc({ source: remembered ? 'memory' : 'host' });
-  return remembered ?? listFromHost(exchange, wanted);
+async function listFromCache(
+  request: ResourceRequest,
+  cache: WatchCache,
+  list: ListRequest,
+): Promise<Page | undefined> {
+  const { from } = list;
+  if (from?.token !== undefined) return undefined;
+  const { group } = request.view;
+  const version = from ? Number(from.version) : await versionToServe(cache, request.info.query);
+  const items = version === undefined ? undefined : cache.snapshot(group, version);
+  if (!items) return undefined;
+  const { entries, last } = await selectPage(items, group, list);
+  const head = { kind: `${cache.of.kind}List`, apiVersion: cache.of.apiVersion };
+  return { head, version: String(version), entries, next: last && positionAfter(last, String(version)) };
+}
+
+export async function readPage(
+  request: ResourceRequest,
+  cache: WatchCache | undefined,
+  list: ListRequest,
+): Promise<Page> {
+  const cached = cache && (await listFromCache(request, cache, list));
+  request.metrics.lists.inc({ source: cached ? 'memory' : 'host' });
+  return cached ?? listFromHost(request, list);
 }
 
 function chunksOf({ head, version, entries, next }: Page): Buffer[] {
-  const metadata = { resourceVersion: version || undefined, continue: next && tokenOf(next) };
+  const metadata = { resourceVersion: version || undefined, continue: next && formatContinueToken(next) };
   const empty = JSON.stringify({ ...head, metadata, [head.kind === 'Table' ? 'rows' : 'items']: [] });
   const chunks: Buffer[] = [Buffer.from(empty.slice(0, -2))];
   for (const entry of entries) {
@@ -99,10 +140,11 @@ function chunksOf({ head, version, entries, next }: Page): Buffer[] {
   return chunks;
 }
 
-function* inWrites(chunks: Buffer[]): Generator<Buffer> {
-  for (let start = 0, end = 0, size = 0; start < chunks.length; [start, size] = [end, 0]) {
-    while (end < chunks.length && size < BYTES_PER_WRITE) size += chunks[end++]?.length ?? 0;
-    yield Buffer.concat(chunks.slice(start, end), size);
+function* batchesOf(chunks: Buffer[]): Generator<Buffer> {
+  for (let start = 0; start < chunks.length;) {
+    const { bytes, end } = nextWrite(chunks, start);
+    yield bytes;
+    start = end;
   }
 }
 
@@ -112,25 +154,26 @@ async function sendPage(response: ServerResponse, page: Page): Promise<void> {
   if (size <= BYTES_PER_WRITE) sendBytes(response, 200, Buffer.concat(chunks, size));
   else
     await pipeline(
-      inWrites(chunks),
+      batchesOf(chunks),
       response.writeHead(200, { 'content-type': JSON_TYPE, 'content-length': size }),
     );
 }
 
-export async function list(exchange: Exchange): Promise<void> {
-  const { call, response } = exchange.visit;
-  const selection = selectionOf(call.query, exchange.view);
-  const token = call.query.get('continue');
-  const wanted = {
+export async function handleList(request: ResourceRequest): Promise<void> {
+  const { info, response } = request;
+  const selection = selectionOf(info.query, request.view);
+  const token = info.query.get('continue');
+  const list = {
     selection,
-    limit: numberIn(call.query, 'limit') || Infinity,
-    from: token ? positionIn(token) : undefined,
+    limit: numberIn(info.query, 'limit') || Infinity,
+    from: token ? parseContinueToken(token) : undefined,
   };
-  const feed = await feedFor(exchange, selection);
-  // As from an API server's cache: a list at any version is not paged.
-  if (feed && call.query.get('resourceVersion') === '0') wanted.limit = Infinity;
-  const asked = Number(call.query.get('resourceVersion'));
-  const page = await pageOf(exchange, feed, wanted);
-  if (page.version && asked > Number(page.version)) throw fromTheFuture(asked, page.version);
+  const cache = await authorizedCacheFor(request, selection);
+  // As in an API server, a cached list at resourceVersion 0 ignores the limit.
+  if (cache && info.query.get('resourceVersion') === '0') list.limit = Infinity;
+  const requested = Number(info.query.get('resourceVersion'));
+  const page = await readPage(request, cache, list);
+  if (page.version && requested > Number(page.version))
+    throw resourceVersionTooLarge(requested, page.version);
   await sendPage(response, page);
 }

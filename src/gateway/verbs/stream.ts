@@ -1,12 +1,14 @@
-// Subresources whose bytes are passed on unread: logs, exec, attach, port-forward and proxies.
+// Subresources that are proxied without translation: logs, exec, attach, port-forward and proxies.
 import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
 import { pipeline, type Duplex } from 'node:stream';
+import { isJsonResponse } from '../../kube/http.js';
 import { joinPath } from '../../kube/resources.js';
 import { withoutKeys } from '../../util/json-path.js';
-import type { Exchange } from '../exchange.js';
-import { isJson, readAnswer, refusalIn } from '../host/caller.js';
-import { Refusal } from '../refusals.js';
-import type { Target } from '../wire/call.js';
+import { forbidden } from '../errors.js';
+import { hostErrorOf, readHostResponse } from '../host/caller.js';
+import { hostPathOf } from '../request/call-host.js';
+import type { ResourceRequest } from '../request/context.js';
+import type { Target } from '../wire/request-info.js';
 
 const STREAMS = new Set([
   'pods/log',
@@ -17,9 +19,9 @@ const STREAMS = new Set([
   'services/proxy',
   'nodes/proxy',
 ]);
-// The rest of a kubelet's API reaches every pod on the node, whoever's it is.
+// The rest of the kubelet's API reaches every pod on the node, including those of other groups.
 const OPEN_KUBELET_PATHS = new Set(['healthz', 'metrics', 'stats', 'configz']);
-const NOT_PASSED_ON =
+const DROPPED_HEADERS =
   /^(host|connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|expect|x-remote-.*|impersonate-.*|authorization)$/;
 
 export function isStream(
@@ -32,28 +34,28 @@ export function isStream(
   return STREAMS.has(`${resource}/${subresource}`) || (isUpgrade && mayBeStream);
 }
 
-function endToEnd(headers: IncomingHttpHeaders): IncomingHttpHeaders {
-  return withoutKeys(headers, (name) => NOT_PASSED_ON.test(name));
+function forwardedHeaders(headers: IncomingHttpHeaders): IncomingHttpHeaders {
+  return withoutKeys(headers, (name) => DROPPED_HEADERS.test(name));
 }
 
-function tunnel(client: Duplex, answer: IncomingMessage, host: Duplex, early: Buffer): void {
-  const lines = answer.rawHeaders.map((text, index) => (index % 2 === 0 ? `${text}: ` : `${text}\r\n`));
+function tunnel(client: Duplex, hostResponse: IncomingMessage, host: Duplex, head: Buffer): void {
+  const lines = hostResponse.rawHeaders.map((text, index) => (index % 2 === 0 ? `${text}: ` : `${text}\r\n`));
   client.write(`HTTP/1.1 101 Switching Protocols\r\n${lines.join('')}\r\n`, 'latin1');
-  client.write(early);
+  client.write(head);
   pipeline(client, host, () => undefined);
   pipeline(host, client, () => client.destroy());
   client.once('close', () => host.destroy());
 }
 
-export function stream(exchange: Exchange, isUpgrade: boolean): Promise<void> {
-  const { request, response, caller, call, onEnd } = exchange.visit;
-  const { resource, subresource, tail } = exchange.target;
+export function handleStream(request: ResourceRequest): Promise<void> {
+  const { isUpgrade, incoming, response, caller, info, registerStream } = request;
+  const { resource, subresource, tail } = request.target;
   if (resource === 'nodes' && !OPEN_KUBELET_PATHS.has(tail[0] ?? ''))
-    throw new Refusal(403, `of a node's proxy, a group reaches only ${[...OPEN_KUBELET_PATHS].join(', ')}`);
-  const path = exchange.path() + (tail.length > 0 ? joinPath(tail) : '') + (call.endsInSlash ? '/' : '');
-  const isChunked = request.headers['transfer-encoding'] !== undefined;
+    throw forbidden(`of a node's proxy, a group reaches only ${[...OPEN_KUBELET_PATHS].join(', ')}`);
+  const path = hostPathOf(request) + (tail.length > 0 ? joinPath(tail) : '') + (info.endsInSlash ? '/' : '');
+  const isChunked = incoming.headers['transfer-encoding'] !== undefined;
   const headers = {
-    ...endToEnd(request.headers),
+    ...forwardedHeaders(incoming.headers),
     ...(subresource !== 'proxy' && { accept: 'application/json, */*', 'accept-encoding': 'identity' }),
     ...(isUpgrade ? { connection: 'Upgrade' } : isChunked && { 'transfer-encoding': 'chunked' }),
   };
@@ -62,30 +64,30 @@ export function stream(exchange: Exchange, isUpgrade: boolean): Promise<void> {
       resolve();
       return;
     }
-    const outgoing = caller.start({ method: request.method, path, query: call.query, headers });
+    const outgoing = caller.start({ method: incoming.method, path, query: info.query, headers });
     response.once('close', () => outgoing.destroy());
     outgoing.on('error', reject);
-    outgoing.on('upgrade', (answer, socket, early) => {
+    outgoing.on('upgrade', (hostResponse, socket, head) => {
       response.statusCode = 101;
-      tunnel(request.socket, answer, socket.setTimeout(0), early);
-      onEnd(() => socket.destroy());
+      tunnel(incoming.socket, hostResponse, socket.setTimeout(0), head);
+      registerStream(() => socket.destroy());
       resolve();
     });
-    outgoing.on('response', (answer) => {
-      const { statusCode = 502 } = answer;
-      if (statusCode >= 400 && subresource !== 'proxy' && isJson(answer))
-        return void readAnswer(answer).then(refusalIn).then(reject, reject);
-      const location = answer.headers.location?.replace(exchange.path(), () =>
-        joinPath(['groups', call.group, ...call.segments.slice(0, call.segments.length - tail.length)]),
+    outgoing.on('response', (hostResponse) => {
+      const { statusCode = 502 } = hostResponse;
+      if (statusCode >= 400 && subresource !== 'proxy' && isJsonResponse(hostResponse.headers))
+        return void readHostResponse(hostResponse).then(hostErrorOf).then(reject, reject);
+      const location = hostResponse.headers.location?.replace(hostPathOf(request), () =>
+        joinPath(['groups', info.group, ...info.segments.slice(0, info.segments.length - tail.length)]),
       );
       response
-        .writeHead(statusCode, { ...endToEnd(answer.headers), ...(location && { location }) })
+        .writeHead(statusCode, { ...forwardedHeaders(hostResponse.headers), ...(location && { location }) })
         .flushHeaders();
-      pipeline(answer, response, () => undefined);
-      onEnd(() => response.destroy());
+      pipeline(hostResponse, response, () => undefined);
+      registerStream(() => response.destroy());
       resolve();
     });
     if (isUpgrade) outgoing.end();
-    else request.pipe(outgoing);
+    else incoming.pipe(outgoing);
   });
 }

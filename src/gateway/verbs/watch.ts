@@ -1,54 +1,63 @@
-import type { Exchange } from '../exchange.js';
-import type { Feed } from '../memory/feed.js';
-import { Watcher } from '../memory/watcher.js';
-import { selectionOf, type Selection } from '../view/selection.js';
+// Watches, from the watch cache where it can serve them.
+import type { WatchCache } from '../cache/watch-cache.js';
+import { Watcher } from '../cache/watcher.js';
+import type { ResourceRequest } from '../request/context.js';
+import { selectionOf, type Selection } from '../translate/selection.js';
 import { JSON_TYPE } from '../wire/bodies.js';
-import { isOn, numberIn } from '../wire/query.js';
+import { booleanIn, numberIn } from '../wire/query.js';
 import { watchOnHost } from './host-watch.js';
-import { feedFor, pageOf } from './list.js';
+import { authorizedCacheFor, readPage } from './list.js';
 
-const LONGEST_WATCH_SECONDS = 3600;
+const MAX_WATCH_SECONDS = 3600;
 
-async function watchInMemory(exchange: Exchange, feed: Feed, selection: Selection): Promise<void> {
-  const { call, response, metrics, onEnd } = exchange.visit;
-  const { query } = call;
-  const seconds = Math.min(numberIn(query, 'timeoutSeconds') || Infinity, LONGEST_WATCH_SECONDS);
-  const asked = numberIn(query, 'resourceVersion');
-  const wantsState = query.has('sendInitialEvents') ? isOn(query, 'sendInitialEvents') : !asked;
-  const state = wantsState ? await pageOf(exchange, feed, { selection, limit: Infinity }) : undefined;
+async function watchFromCache(
+  request: ResourceRequest,
+  cache: WatchCache,
+  selection: Selection,
+): Promise<void> {
+  const { info, response, metrics, registerStream } = request;
+  const { query } = info;
+  const seconds = Math.min(numberIn(query, 'timeoutSeconds') || Infinity, MAX_WATCH_SECONDS);
+  const requested = numberIn(query, 'resourceVersion');
+  const wantsInitialEvents = query.has('sendInitialEvents')
+    ? booleanIn(query, 'sendInitialEvents')
+    : !requested;
+  const state = wantsInitialEvents
+    ? await readPage(request, cache, { selection, limit: Infinity })
+    : undefined;
   if (response.destroyed) return;
 
-  const wantsBookmarks = isOn(query, 'allowWatchBookmarks');
+  const wantsBookmarks = booleanIn(query, 'allowWatchBookmarks');
   const watcher = new Watcher(response, {
-    group: call.group,
-    of: feed.of,
+    group: info.group,
+    of: cache.of,
     selection,
-    version: state ? Number(state.version) : asked || (feed.shelves?.version ?? 0),
+    version: state ? Number(state.version) : requested || (cache.store?.version ?? 0),
     wantsBookmarks,
     onEvents: (count) => metrics.watchEvents.inc(count),
     onTooSlow: () => metrics.droppedWatches.inc(),
   });
-  // The last bookmark keeps a quiet group's version recent enough for any replica.
+  // A final bookmark keeps a quiet group's resourceVersion recent enough to resume from on any replica.
   const end = (): void => {
-    watcher.bookmark(feed.shelves?.version ?? 0);
+    watcher.bookmark(cache.store?.version ?? 0);
     watcher.end();
   };
   const timer = setTimeout(end, seconds * 1000);
   response.once('close', () => {
     clearTimeout(timer);
-    feed.detach(watcher);
+    cache.detach(watcher);
   });
   response.writeHead(200, { 'content-type': JSON_TYPE }).flushHeaders();
   if (state) watcher.begin(state.entries, wantsBookmarks && query.has('sendInitialEvents'));
-  feed.attach(watcher);
-  onEnd(end);
+  cache.attach(watcher);
+  registerStream(end);
 }
 
-export async function watch(exchange: Exchange): Promise<void> {
-  const selection = selectionOf(exchange.visit.call.query, exchange.view);
-  const feed = await feedFor(exchange, selection);
-  if (!feed) return watchOnHost(exchange, selection);
-  const { namespace } = exchange.address;
+export async function handleWatch(request: ResourceRequest): Promise<void> {
+  const selection = selectionOf(request.info.query, request.view);
+  const cache = await authorizedCacheFor(request, selection);
+  if (!cache) return watchOnHost(request, selection);
+  const { namespace } = request.address;
   if (namespace) selection.fields.push({ field: 'metadata.namespace', equal: true, value: namespace });
-  return watchInMemory(exchange, feed, selection);
+  return watchFromCache(request, cache, selection);
 }

@@ -1,3 +1,4 @@
+// Reads and parses request bodies in JSON, YAML and protobuf.
 import type { IncomingMessage } from 'node:http';
 import { parse as parseYaml } from 'yaml';
 import { ApiError } from '../../kube/errors.js';
@@ -6,7 +7,8 @@ import { parseUntrustedJson } from '../../kube/request-json.js';
 import { messageOf } from '../../util/errors.js';
 import { isJsonObject, withoutKeys, type JsonObject } from '../../util/json-path.js';
 import { parseJson, stringifyJson } from '../../util/json.js';
-import { Refusal } from '../refusals.js';
+import { readBody } from '../../util/read-body.js';
+import { badRequest, GatewayError } from '../errors.js';
 import { decodeProtobuf, encodeProtobuf, type Message } from './protobuf.js';
 
 export const JSON_TYPE = 'application/json';
@@ -39,34 +41,23 @@ export function jsonPayload(value: unknown, type = JSON_TYPE): Payload {
   return { type, bytes: Buffer.from(stringifyJson(value)) };
 }
 
-export function readPayload(request: IncomingMessage): Promise<Payload> {
-  const type = request.headers['content-type']?.split(';')[0]?.trim().toLowerCase() || JSON_TYPE;
-  return new Promise((resolve, reject) => {
-    const tooLarge = (): void => reject(new Refusal(413, `the body is larger than ${MAX_BODY_BYTES} bytes`));
-    const cutShort = (): void => reject(new Refusal(400, 'the body was cut short'));
-    if (Number(request.headers['content-length']) > MAX_BODY_BYTES) {
-      tooLarge();
-      return;
-    }
-    if (request.destroyed) {
-      cutShort();
-      return;
-    }
-    const chunks: Buffer[] = [];
-    let size = 0;
-    request.on('data', (chunk: Buffer) => {
-      size += chunk.length;
-      if (size > MAX_BODY_BYTES) tooLarge();
-      else chunks.push(chunk);
-    });
-    request.on('end', () => resolve({ type, bytes: Buffer.concat(chunks) }));
-    request.on('error', cutShort);
-  });
+function checkSize(bytes: number): void {
+  if (bytes > MAX_BODY_BYTES) throw new GatewayError(413, `the body is larger than ${MAX_BODY_BYTES} bytes`);
+}
+
+export async function readPayload(incoming: IncomingMessage): Promise<Payload> {
+  const type = incoming.headers['content-type']?.split(';')[0]?.trim().toLowerCase() || JSON_TYPE;
+  checkSize(Number(incoming.headers['content-length']));
+  try {
+    return { type, bytes: await readBody(incoming, checkSize) };
+  } catch (error) {
+    throw error instanceof GatewayError ? error : badRequest('the body was cut short');
+  }
 }
 
 export function checkDepth(value: unknown, depth = 1): void {
   if (typeof value !== 'object' || value === null) return;
-  if (depth > MAX_DEPTH) throw new Refusal(400, `the body is nested deeper than ${MAX_DEPTH} levels`);
+  if (depth > MAX_DEPTH) throw badRequest(`the body is nested deeper than ${MAX_DEPTH} levels`);
   for (const child of Object.values(value)) checkDepth(child, depth + 1);
 }
 
@@ -75,15 +66,15 @@ function fromYaml(bytes: Buffer): unknown {
     return parseUntrustedJson(bytes.toString(), JSON_LIMITS);
   } catch {
     if (bytes.length > MAX_YAML_BYTES)
-      throw new Refusal(413, `a YAML body is limited to ${MAX_YAML_BYTES} bytes; send JSON`);
+      throw new GatewayError(413, `a YAML body is limited to ${MAX_YAML_BYTES} bytes; send JSON`);
   }
   // As Kubernetes reads YAML: `yes` is true, while dates and times stay text.
-  const isKept = (tag: unknown): boolean =>
+  const isSupportedTag = (tag: unknown): boolean =>
     isJsonObject(tag) && tag.format !== 'TIME' && !/(timestamp|binary|set|omap|pairs)$/.test(String(tag.tag));
   const options = { version: '1.1', intAsBigInt: true, uniqueKeys: false, logLevel: 'error' } as const;
   const value: unknown = parseYaml(bytes.toString(), {
     ...options,
-    customTags: (tags) => tags.filter(isKept),
+    customTags: (tags) => tags.filter(isSupportedTag),
   });
   checkDepth(value);
   return parseJson(stringifyJson(value));
@@ -109,7 +100,7 @@ function decode({ type, bytes }: Payload, message: Message): Body {
         encode: (value) => jsonPayload(value, type),
       };
     default:
-      throw new Refusal(415, `the content type ${type} is not supported; send JSON, YAML or protobuf`);
+      throw new GatewayError(415, `the content type ${type} is not supported; send JSON, YAML or protobuf`);
   }
 }
 
@@ -117,23 +108,23 @@ export function parseBody(payload: Payload, message: Message): Body {
   try {
     return decode(payload, message);
   } catch (error) {
-    if (error instanceof ApiError) throw new Refusal(error.code, error.message);
-    throw new Refusal(400, `the body cannot be read as ${payload.type}: ${messageOf(error).slice(0, 300)}`);
+    if (error instanceof ApiError) throw new GatewayError(error.code, error.message);
+    throw badRequest(`the body cannot be read as ${payload.type}: ${messageOf(error).slice(0, 300)}`);
   }
 }
 
-/** Checks the little that translation relies on. The host judges the rest. */
+/** Checks only what translation relies on. The host validates the rest. */
 export function asObject(value: unknown): ApiObject {
   const given = isJsonObject(value) ? (value.metadata ?? {}) : undefined;
   if (!isJsonObject(value) || !isJsonObject(given))
-    throw new Refusal(400, 'the body, and its metadata, must be an object');
+    throw badRequest('the body, and its metadata, must be an object');
   const metadata = withoutKeys(given, (key) => given[key] === null || given[key] === '');
   for (const key of ['name', 'generateName', 'namespace', 'resourceVersion', 'uid'])
-    if (typeof (metadata[key] ?? '') !== 'string') throw new Refusal(400, `metadata.${key} must be a string`);
+    if (typeof (metadata[key] ?? '') !== 'string') throw badRequest(`metadata.${key} must be a string`);
   for (const key of ['labels', 'annotations']) {
-    const marks = metadata[key] ?? {};
-    if (!isJsonObject(marks) || Object.values(marks).some((it) => typeof it !== 'string' && it !== null))
-      throw new Refusal(400, `metadata.${key} must be an object of strings`);
+    const entries = metadata[key] ?? {};
+    if (!isJsonObject(entries) || Object.values(entries).some((it) => typeof it !== 'string' && it !== null))
+      throw badRequest(`metadata.${key} must be an object of strings`);
   }
   return { ...value, metadata };
 }

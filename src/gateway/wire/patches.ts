@@ -1,8 +1,8 @@
+// JSON Patch and JSON Merge Patch.
 import { isDeepStrictEqual } from 'node:util';
-import { isJsonObject, valueAt, type JsonObject } from '../../util/json-path.js';
+import { isJsonObject, valueAt, type JsonObject, type Path } from '../../util/json-path.js';
 import { stringifyJson } from '../../util/json.js';
-import { Refusal } from '../refusals.js';
-import { pointerOf } from '../view/pod-specs.js';
+import { badRequest, GatewayError } from '../errors.js';
 import { checkDepth } from './bodies.js';
 
 // An API server's own limits.
@@ -17,32 +17,37 @@ export interface Operation {
 }
 
 /** RFC 7386. */
-export function mergePatched(target: unknown, patch: unknown): unknown {
+export function applyMergePatch(target: unknown, patch: unknown): unknown {
   if (!isJsonObject(patch)) return patch;
   const merged = new Map(Object.entries(isJsonObject(target) ? target : {}));
   for (const [key, value] of Object.entries(patch)) {
     if (value === null) merged.delete(key);
-    else merged.set(key, mergePatched(merged.get(key), value));
+    else merged.set(key, applyMergePatch(merged.get(key), value));
   }
   return Object.fromEntries(merged);
 }
 
+/** A path as a JSON Pointer. */
+export function pointerOf(path: Path): string {
+  return path.map((step) => `/${String(step).replaceAll('~', '~0').replaceAll('/', '~1')}`).join('');
+}
+
 function stepsOf(pointer: unknown): string[] {
   if (typeof pointer !== 'string' || !/^(\/|$)/.test(pointer))
-    throw new Refusal(400, 'each JSON Patch operation needs a path that starts with "/"');
+    throw badRequest('each JSON Patch operation needs a path that starts with "/"');
   return pointer
     .split('/')
     .slice(1)
     .map((step) => step.replaceAll('~1', '/').replaceAll('~0', '~'));
 }
 
-export function operationsOf(patch: unknown): Operation[] {
+export function parseJsonPatch(patch: unknown): Operation[] {
   if (!Array.isArray(patch) || !patch.every(isJsonObject))
-    throw new Refusal(400, 'a JSON Patch must be a list of operations');
+    throw badRequest('a JSON Patch must be a list of operations');
   if (patch.length > MAX_OPERATIONS)
-    throw new Refusal(413, `a JSON Patch is limited to ${MAX_OPERATIONS} operations`);
+    throw new GatewayError(413, `a JSON Patch is limited to ${MAX_OPERATIONS} operations`);
   return patch.map(({ op, path, from, value = null }) => {
-    if (typeof op !== 'string') throw new Refusal(400, 'each JSON Patch operation needs an op');
+    if (typeof op !== 'string') throw badRequest('each JSON Patch operation needs an op');
     return {
       op,
       path: stepsOf(path),
@@ -52,8 +57,8 @@ export function operationsOf(patch: unknown): Operation[] {
   });
 }
 
-function failed(path: string[], why: string): Refusal {
-  return new Refusal(422, `the JSON Patch does not apply: ${pointerOf(path.slice(1))} ${why}`);
+function failed(path: string[], why: string): GatewayError {
+  return new GatewayError(422, `the JSON Patch does not apply: ${pointerOf(path.slice(1))} ${why}`);
 }
 
 function existing(root: JsonObject, path: string[]): unknown {
@@ -81,40 +86,64 @@ function edit(root: JsonObject, path: string[], ...value: [unknown] | []): void 
     });
 }
 
-/** RFC 6902. fast-json-patch refuses keys such as `__proto__`, which are legal here, and has no bound on copies. */
-export function jsonPatched(target: unknown, operations: Operation[]): unknown {
+/** Removes the value at a path, and returns it. */
+function take(root: JsonObject, path: string[]): unknown {
+  const value = existing(root, path);
+  edit(root, path);
+  return value;
+}
+
+function applyOperation(root: JsonObject, operation: Operation, copy: (value: unknown) => unknown): void {
+  const { op, value } = operation;
+  const path = ['document', ...operation.path];
+  const from = ['document', ...(operation.from ?? [])];
+  switch (op) {
+    case 'test':
+      if (!isDeepStrictEqual(valueAt(root, path) ?? null, value)) throw failed(path, 'has another value');
+      break;
+    case 'add':
+      edit(root, path, structuredClone(value));
+      break;
+    case 'remove':
+      take(root, path);
+      break;
+    case 'replace':
+      // As in an API server, an object's key need not exist.
+      if (!isJsonObject(valueAt(root, path.slice(0, -1)))) take(root, path);
+      edit(root, path, structuredClone(value));
+      break;
+    case 'move':
+      edit(root, path, take(root, from));
+      break;
+    case 'copy':
+      edit(root, path, copy(existing(root, from)));
+      break;
+    default:
+      throw badRequest(`"${op}" is not a JSON Patch op`);
+  }
+}
+
+/** RFC 6902. fast-json-patch rejects keys such as `__proto__`, which are legal here, and does not limit copies. */
+export function applyJsonPatch(target: unknown, operations: Operation[]): unknown {
+  // The wrapper gives the whole document a parent, so that an operation can replace it.
   const root = { document: structuredClone(target) };
   let copiedBytes = 0;
-  for (const operation of operations) {
-    const { op, value } = operation;
-    const [path, from] = [
-      ['document', ...operation.path],
-      ['document', ...(operation.from ?? operation.path)],
-    ];
-    if (op === 'test') {
-      if (!isDeepStrictEqual(valueAt(root, path) ?? null, value)) throw failed(path, 'has another value');
-      continue;
-    }
-    if (!['add', 'remove', 'replace', 'move', 'copy'].includes(op))
-      throw new Refusal(400, `"${op}" is not a JSON Patch op`);
-    // Like an API server, `replace` does not mind a key that is absent.
-    const isAdding = op === 'add' || (op === 'replace' && isJsonObject(valueAt(root, path.slice(0, -1))));
-    const found = isAdding ? undefined : existing(root, from);
-    if (op === 'copy') {
-      checkDepth(found);
-      copiedBytes += stringifyJson(found).length;
-      if (copiedBytes > MAX_COPIED_BYTES)
-        throw new Refusal(413, `a JSON Patch may copy at most ${MAX_COPIED_BYTES} bytes`);
-    } else if (!isAdding) edit(root, from);
-    if (op !== 'remove')
-      edit(root, path, op === 'move' ? found : structuredClone(op === 'copy' ? found : value));
-  }
+  const copy = (value: unknown): unknown => {
+    checkDepth(value);
+    copiedBytes += stringifyJson(value).length;
+    if (copiedBytes > MAX_COPIED_BYTES)
+      throw new GatewayError(413, `a JSON Patch may copy at most ${MAX_COPIED_BYTES} bytes`);
+    return structuredClone(value);
+  };
+  for (const operation of operations) applyOperation(root, operation, copy);
   checkDepth(root.document);
   return root.document;
 }
 
-/** A JSON Patch that turns `current` into `wanted`. It holds the resourceVersion, so it fits no later version. */
-export function replacing(current: JsonObject, wanted: JsonObject): JsonObject[] {
+/**
+ * A JSON Patch that turns `current` into `wanted`. It includes the resourceVersion, so it fails on any later version.
+ */
+export function jsonPatchBetween(current: JsonObject, wanted: JsonObject): JsonObject[] {
   return [...new Set([...Object.keys(current), ...Object.keys(wanted)])].flatMap((key): JsonObject[] => {
     const [before, value] = [valueAt(current, [key]), valueAt(wanted, [key])];
     if (key !== 'metadata' && isDeepStrictEqual(before, value)) return [];

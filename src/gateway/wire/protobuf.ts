@@ -1,6 +1,7 @@
-// Kubernetes' protobuf bodies, read only as far as translation needs. Every other field is carried along
-// as bytes and the host gets protobuf again, so this works for any kind and any version of Kubernetes.
+// Decodes Kubernetes' protobuf bodies only as far as translation needs. Every other field is kept as bytes and the host
+// gets protobuf again, so this works for any kind and any version of Kubernetes.
 import protobuf from 'protobufjs/minimal.js';
+import { getOrCreate } from '../../util/collections.js';
 import { asArray, isJsonObject, type JsonObject } from '../../util/json-path.js';
 
 /** A field's number, its type, and whether it repeats. A `map` has text keys and values. */
@@ -20,7 +21,7 @@ const [VARINT, DELIMITED, START_GROUP] = [0, 2, 3];
 const MAP_ENTRY: Message = { key: [1, 'text'], value: [2, 'text'] };
 const ENVELOPE: Message = { type: [1, { apiVersion: [1, 'text'], kind: [2, 'text'] }], raw: [2, 'bytes'] };
 
-// Of the messages that are read, a real object has a few thousand fields at most: an Endpoints with 1,000 addresses.
+// A real object has at most a few thousand fields that are decoded, as in an Endpoints with 1,000 addresses.
 const MAX_FIELDS = 50_000;
 
 type Occurrence = Buffer | number | string;
@@ -29,10 +30,21 @@ interface Budget {
   fields: number;
 }
 
-/** Digits, where a number would not be exact. */
+/** Returns a string of digits if a number would lose precision. */
 function integerIn(reader: protobuf.Reader): number | string {
   const digits = (reader.int64() as { toString(): string }).toString();
   return Number.isSafeInteger(Number(digits)) ? Number(digits) : digits;
+}
+
+const wireTypeOf = (type: Field[1]): number => (type === 'integer' ? VARINT : DELIMITED);
+
+function readOccurrence(
+  reader: protobuf.Reader,
+  wireType: number,
+  [name, [, type]]: [string, Field],
+): Occurrence {
+  if (wireType !== wireTypeOf(type)) throw new Error(`${name} has the wrong type`);
+  return type === 'integer' ? integerIn(reader) : (reader.bytes() as Buffer);
 }
 
 function valueOf([, type, repeats]: Field, found: Occurrence[], budget: Budget): unknown {
@@ -67,16 +79,19 @@ function decodeMessage(bytes: Buffer, message: Message, budget: Budget = { field
       continue;
     }
     if (--budget.fields < 0) throw new Error(`it has more than ${MAX_FIELDS} fields to translate`);
-    const isInteger = known[1][1] === 'integer';
-    if (wireType !== (isInteger ? VARINT : DELIMITED)) throw new Error(`${known[0]} has the wrong type`);
-    const occurrences = found.get(known) ?? [];
-    occurrences.push(isInteger ? integerIn(reader) : (reader.bytes() as Buffer));
-    found.set(known, occurrences);
+    getOrCreate(found, known, () => []).push(readOccurrence(reader, wireType, known));
   }
   if (reader.pos > reader.len) throw new Error('it is cut short');
   const tree: JsonObject = unreadLength > 0 ? { [UNREAD]: unread.toString('base64', 0, unreadLength) } : {};
   for (const [[name, field], occurrences] of found) tree[name] = valueOf(field, occurrences, budget);
   return tree;
+}
+
+function writeValue(writer: protobuf.Writer, type: Field[1], value: unknown): void {
+  if (type === 'integer') writer.int64(value as number | string);
+  else if (type === 'text') writer.string(value as string);
+  else if (type === 'bytes') writer.bytes(value as Buffer);
+  else writer.bytes(encodeMessage(value as JsonObject, type === 'map' ? MAP_ENTRY : type));
 }
 
 function encodeMessage(tree: JsonObject, message: Message): Buffer {
@@ -86,13 +101,8 @@ function encodeMessage(tree: JsonObject, message: Message): Buffer {
     if (value === undefined) continue;
     const entries =
       type === 'map' && Object.entries(value as JsonObject).map(([key, text]) => ({ key, value: text }));
-    for (const one of entries || (repeats ? asArray(value) : [value])) {
-      writer.uint32((id << 3) | (type === 'integer' ? VARINT : DELIMITED));
-      if (type === 'integer') writer.int64(one as number | string);
-      else if (type === 'text') writer.string(one as string);
-      else if (type === 'bytes') writer.bytes(one as Buffer);
-      else writer.bytes(encodeMessage(one as JsonObject, type === 'map' ? MAP_ENTRY : type));
-    }
+    for (const one of entries || (repeats ? asArray(value) : [value]))
+      writeValue(writer.uint32((id << 3) | wireTypeOf(type)), type, one);
   }
   return Buffer.concat([writer.finish(), Buffer.from((tree[UNREAD] as string | undefined) ?? '', 'base64')]);
 }

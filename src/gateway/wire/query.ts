@@ -1,14 +1,15 @@
-import { Refusal } from '../refusals.js';
+// Reads and changes query parameters.
+import { badRequest } from '../errors.js';
 
-/** A switch in a query, read as an API server reads it. */
-export function isOn(query: URLSearchParams, key: string): boolean {
+/** Reads a boolean query parameter as an API server does. */
+export function booleanIn(query: URLSearchParams, key: string): boolean {
   return !['0', 'false'].includes(query.get(key)?.toLowerCase() ?? 'false');
 }
 
 export function numberIn(query: URLSearchParams, key: string): number | undefined {
   const text = query.get(key);
   if (!text) return undefined;
-  if (!/^\d{1,19}$/.test(text)) throw new Refusal(400, `${key} must be a whole number, not "${text}"`);
+  if (!/^\d{1,19}$/.test(text)) throw badRequest(`${key} must be a whole number, not "${text}"`);
   return Number(text);
 }
 
@@ -33,7 +34,7 @@ const UNITS_MS: Record<string, number> = {
 };
 const DURATION_PART = /(\d+(?:\.\d*)?)(h|ms|m|s|us|µs|ns)/gy;
 
-/** A duration as Go writes it, such as `1m30s`. Undefined for any other text, which is left to the host to judge. */
+/** Parses a Go duration, such as `1m30s`. Returns undefined for any other text, which the host then validates. */
 export function durationMsIn(query: URLSearchParams, key: string): number | undefined {
   const text = query.get(key);
   if (!text) return undefined;
