@@ -12,7 +12,7 @@ import { JSON_TYPE, jsonPayload, type Payload } from '../wire/bodies.js';
 import type { Deadline } from './deadline.js';
 
 /** The Authorization and Impersonate-* headers of a request. */
-export type Identity = Record<string, string[]>;
+type Identity = Record<string, string[]>;
 
 export interface HostRequest {
   method?: string | undefined;

@@ -15,7 +15,6 @@ import {
   nodeLabelOf,
   ownerOfNamespace,
 } from '../../api/names.js';
-import type { NodeGroup } from '../../api/node-group.js';
 import {
   jsonAnnotationOf,
   withMetadata,

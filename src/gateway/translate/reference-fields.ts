@@ -12,7 +12,7 @@ export type FieldStep = readonly [name: string, protobufNumber: number, shape?: 
 /** What is at the end of a path: a namespace's name, or one of Kubernetes' structs that hold a reference. */
 export type ReferenceType = 'namespace' | 'ownerReference' | 'roleRef' | 'subject' | 'networkPolicyPeer';
 
-export type ReferenceField = readonly [
+type ReferenceField = readonly [
   resources: readonly string[] | 'all',
   type: ReferenceType,
   ...path: FieldStep[],

@@ -7,7 +7,7 @@ import { pinnedPathsIn } from './pod-specs.js';
 import { deriveByResource, type FieldStep, type ReferenceType } from './reference-fields.js';
 import { hostRoleOf, plainNamespaceOf, withoutPrefix, type View } from './view.js';
 
-export interface Renamer {
+interface Renamer {
   namespace: (name: string) => string;
   role: (name: string) => string;
 }

@@ -88,7 +88,7 @@ function contentConflict({ group }: SharedClaim, { kind = 'the object', metadata
   );
 }
 
-export interface SharedWrite {
+interface SharedWrite {
   group: string;
   desired: ApiObject;
   /** The object as the group saw it before this write. */

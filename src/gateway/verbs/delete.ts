@@ -17,7 +17,7 @@ import { booleanIn, numberIn } from '../wire/query.js';
 import { retryOnConflict } from './conflicts.js';
 import { entriesOf, listFromHost, type HostPage } from './host-list.js';
 import { reasonToRetain } from './retention.js';
-import { dropClaim } from './shared-objects.js';
+import { dropSharedClaim } from './shared-objects.js';
 
 const PERMANENT_NAMESPACES = new Set(['default', 'kube-system', 'kube-public']);
 
@@ -84,7 +84,7 @@ async function deleteObject(
 ): Promise<HostResponse> {
   const { view, target } = request;
   if (view.scope === 'shared') {
-    await dropClaim(request, preconditionsIn(value), isDryRun(request, value));
+    await dropSharedClaim(request, preconditionsIn(value), isDryRun(request, value));
     return success(request);
   }
   if (view.scope === 'namespace' && PERMANENT_NAMESPACES.has(target.name ?? ''))

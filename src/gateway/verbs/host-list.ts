@@ -5,7 +5,6 @@ import { hostNamespaceOf } from '../../api/names.js';
 import { readList } from '../../kube/list-reader.js';
 import type { ApiObject } from '../../kube/objects.js';
 import { meetsAll } from '../../kube/selectors.js';
-import type { List } from '../../kube/types.js';
 import { isJsonObject, type JsonObject } from '../../util/json-path.js';
 import { stringifyJson } from '../../util/json.js';
 import type { Chunks } from '../cache/cached-object.js';

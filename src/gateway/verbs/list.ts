@@ -4,7 +4,6 @@ import { pipeline } from 'node:stream/promises';
 import { setImmediate } from 'node:timers/promises';
 import sortedLastIndexBy from 'lodash/sortedLastIndexBy.js';
 import { hasCode } from '../../kube/errors.js';
-import type { List } from '../../kube/types.js';
 import { messageOf } from '../../util/errors.js';
 import {
   isCachedField,

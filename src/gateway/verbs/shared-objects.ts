@@ -132,6 +132,14 @@ function withClaimEntries(object: ApiObject, source: Metadata): ApiObject {
   };
 }
 
+/** An apply keeps the labels and annotations that it does not mention. */
+function withExistingEntries(intent: ApiObject, existing: Metadata = {}): ApiObject {
+  return withMetadata(intent, {
+    labels: { ...existing.labels, ...intent.metadata.labels },
+    annotations: { ...existing.annotations, ...intent.metadata.annotations },
+  });
+}
+
 /** Server-side apply. The host tracks the field managers of the content, and the claim is written afterwards. */
 export function applyShared(
   request: ResourceRequest,
@@ -141,10 +149,7 @@ export function applyShared(
   return withSharedObject(request, async (current) => {
     const projected = projectIfClaimable(request, current);
     if (current) await checkVersion(request, current, intent.metadata);
-    const desired = withMetadata(intent, {
-      labels: { ...projected?.metadata.labels, ...intent.metadata.labels },
-      annotations: { ...projected?.metadata.annotations, ...intent.metadata.annotations },
-    });
+    const desired = withExistingEntries(intent, projected?.metadata);
     const keepsContent = projected !== undefined && isMatch(contentOf(projected), contentOf(intent));
     const write = { group: view.group, desired, projected, keepsContent };
     const { metadata, writesContent, isNewContent } = decideWrite(write, current);
@@ -161,7 +166,7 @@ export function applyShared(
 }
 
 /** Drops the group's claim. The object stays, because deleting it could delete other groups' data. */
-export function dropClaim(
+export function dropSharedClaim(
   request: ResourceRequest,
   preconditions: Metadata,
   isDryRun: boolean,
