@@ -33,7 +33,7 @@ async function follow(path: string, resourceVersion: number | undefined) {
     try {
       resourceVersion ??= await sleep(800 + random() * 800).then(() => list(path));
       const query = { watch: true, allowWatchBookmarks: true, timeoutSeconds, resourceVersion };
-      for await (const chunk of await gateway.open({ path, query, silenceMs: 60_000 })) {
+      for await (const chunk of await gateway.open({ path, query, idleTimeoutMs: 60_000 })) {
         const at = chunk.lastIndexOf(VERSION);
         if (at >= 0) resourceVersion = Math.max(resourceVersion, versionAt(chunk, at) || 0);
         if (chunk.includes('"code":410')) resourceVersion = undefined;

@@ -13,7 +13,7 @@ import {
   withValidations,
 } from './common-schemas.js';
 import { groupTemplateFields, hostClusterSchema } from './node-group.js';
-import { parseObject } from './parse-object.js';
+import { parseCustomResource } from './parse-object.js';
 
 const template = z.strictObject({
   metadata: z
@@ -80,5 +80,5 @@ const nodeGroupSet = z.looseObject({
 
 /** Like parseNodeGroup. */
 export function parseNodeGroupSet(input: unknown): NodeGroupSet {
-  return parseObject(NODE_GROUP_SETS.kind, nodeGroupSet, input);
+  return parseCustomResource(NODE_GROUP_SETS.kind, nodeGroupSet, input);
 }

@@ -15,7 +15,7 @@ import {
 } from './common-schemas.js';
 import { GROUP_LABEL, HOST_LABEL } from './labels.js';
 import { overridesSchema, typeMetaSchema } from './override-schema.js';
-import { parseObject } from './parse-object.js';
+import { parseCustomResource } from './parse-object.js';
 
 export const DEFAULT_MIN_READY_NODES = 1;
 
@@ -116,7 +116,7 @@ const nodeGroup = z.looseObject({ metadata: z.looseObject({ name: groupNameSchem
 
 /** Validates a NodeGroup from a file and fills in its defaults. The error is one line that names the bad field. */
 export function parseNodeGroup(input: unknown): NodeGroup {
-  return parseObject(NODE_GROUPS.kind, nodeGroup, input);
+  return parseCustomResource(NODE_GROUPS.kind, nodeGroup, input);
 }
 
 /** The labels of every object that the controller creates for a group. */

@@ -16,7 +16,7 @@ function withoutNulls(value: unknown): unknown {
 const named = z.object({ metadata: z.object({ name: z.string() }) });
 
 /** Validates an object as the API server would, and fills in defaults. The error is one line that names the field. */
-export function parseObject<T>(kind: string, schema: z.ZodType<T>, object: unknown): T {
+export function parseCustomResource<T>(kind: string, schema: z.ZodType<T>, object: unknown): T {
   const name = named.safeParse(object).data?.metadata.name;
   const subject = name === undefined ? kind : `${kind} ${JSON.stringify(name.slice(0, 80))}`;
   try {

@@ -27,7 +27,12 @@ const receiptSchema = z.object({
 export type Receipt = z.infer<typeof receiptSchema>;
 
 /** One Lease for each Work, however often Karmada retries. The Cluster owns it, so it is deleted with the Cluster. */
-export function leaseFor(receipt: Receipt, group: NodeGroup, workUid: string, namespace: string): Lease {
+export function receiptLeaseFor(
+  receipt: Receipt,
+  group: NodeGroup,
+  workUid: string,
+  namespace: string,
+): Lease {
   const owner = { apiVersion: 'cluster.karmada.io/v1alpha1', kind: 'Cluster', name: receipt.group };
   return {
     metadata: {
@@ -41,7 +46,7 @@ export function leaseFor(receipt: Receipt, group: NodeGroup, workUid: string, na
 }
 
 /** Undefined if the Lease is not a receipt, or its annotation is invalid. */
-export function receiptIn({ metadata }: Lease): Receipt | undefined {
+export function parseReceipt({ metadata }: Lease): Receipt | undefined {
   try {
     return receiptSchema.parse(JSON.parse(labelOf(metadata.annotations, RECEIPT_ANNOTATION) ?? ''));
   } catch {

@@ -14,7 +14,7 @@ export function claimLabelOf(group: string): string {
 }
 
 /** One version of an object's content: its digest, and the Karmada template that it came from, if any. */
-export interface Revision {
+export interface ContentRevision {
   digest: string;
   uid?: string | undefined;
   generation?: number | undefined;
@@ -26,14 +26,14 @@ export interface SharedClaim {
   labels: Labels;
   annotations: Labels;
   /** The content that the group last sent. */
-  wanted?: Revision | undefined;
+  wanted?: ContentRevision | undefined;
 }
 
 export interface SharedClaims {
   /** The object existed on the host before any group claimed it, so it stays visible to every group. */
   hostOwned?: boolean | undefined;
   /** The content that the object has. */
-  applied?: Revision | undefined;
+  applied?: ContentRevision | undefined;
   claims: SharedClaim[];
 }
 

@@ -1,5 +1,5 @@
 import { writeFile } from 'node:fs/promises';
-import { applyAccess, SERVICE_ACCOUNTS } from '../controller/install/install.js';
+import { applyRbac, SERVICE_ACCOUNTS } from '../controller/install/install.js';
 import { Client } from '../kube/client.js';
 import { kubeconfigDocument } from '../kube/kubeconfig-document.js';
 import { kubeconfigEndpoint, type KubeconfigChoice } from '../kube/kubeconfig.js';
@@ -17,7 +17,7 @@ const TOKEN_SECONDS = 10 * 365 * 86_400;
 /** Uses an administrator's kubeconfig to write one that has only the permissions that `serve` needs. */
 export async function credentials({ namespace, out, ...choice }: CredentialsOptions): Promise<void> {
   const karmada = new Client(await kubeconfigEndpoint(choice));
-  await applyAccess(karmada, namespace);
+  await applyRbac(karmada, namespace);
   const { status } = await karmada.json<{ status: { token: string; expirationTimestamp: string } }>({
     method: 'POST',
     path: pathOf(SERVICE_ACCOUNTS, { namespace, name: ACCOUNT, subresource: 'token' }),

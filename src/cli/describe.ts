@@ -4,9 +4,9 @@ import { kubeconfigEndpoint, type KubeconfigChoice } from '../kube/kubeconfig.js
 import { formatDeletedGroupReport, formatGroupReport } from './describe/format.js';
 import { readDeletedGroup, readGroup } from './describe/read.js';
 import { buildGroupReport } from './describe/report.js';
-import { print, type OutputChoice } from './output.js';
+import { print, type OutputOptions } from './output.js';
 
-export type DescribeOptions = KubeconfigChoice & OutputChoice;
+export type DescribeOptions = KubeconfigChoice & OutputOptions;
 
 export async function describe(name: string, options: DescribeOptions): Promise<void> {
   const karmada = new Client(await kubeconfigEndpoint(options));

@@ -12,9 +12,9 @@ import { parseSavedObject } from '../snapshot/schemas.js';
 import { loadSnapshot } from '../snapshot/snapshot.js';
 import { asStoredWorkload } from '../snapshot/stored-workload.js';
 import { groupBy } from '../util/collections.js';
-import { print, table, type OutputChoice } from './output.js';
+import { print, table, type OutputOptions } from './output.js';
 
-export interface EstimateOptions extends KubeconfigChoice, OutputChoice {
+export interface EstimateOptions extends KubeconfigChoice, OutputOptions {
   filename: string;
   namespace?: string;
   snapshot?: string;

@@ -22,7 +22,7 @@ export async function callHook<Result>(
     method: 'POST',
     path: '/interpret',
     body,
-    silenceMs: 10_000,
+    idleTimeoutMs: 10_000,
   });
   if (!response.successful) throw new Error(`${operation}: ${response.status?.message ?? 'refused'}`);
   return response;

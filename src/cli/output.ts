@@ -1,6 +1,6 @@
 import { stringifyYaml } from '../util/yaml.js';
 
-export interface OutputChoice {
+export interface OutputOptions {
   output?: 'json' | 'yaml';
 }
 
@@ -14,7 +14,7 @@ export function table(rows: readonly (readonly (string | number)[])[]): string {
 }
 
 /** Prints data in the format that -o asks for, or else as text. */
-export function print<T>(data: T, { output }: OutputChoice, formatText: (data: T) => string): void {
+export function print<T>(data: T, { output }: OutputOptions, formatText: (data: T) => string): void {
   if (output === 'json') console.log(JSON.stringify(data, undefined, 2));
   else if (output === 'yaml') console.log(stringifyYaml(data).trimEnd());
   else console.log(formatText(data));

@@ -1,8 +1,8 @@
-import { uninstall, type Removal } from '../controller/install/uninstall.js';
+import { uninstall, type UninstallSettings } from '../controller/install/uninstall.js';
 import { Client } from '../kube/client.js';
 import { kubeconfigEndpoint, type KubeconfigChoice } from '../kube/kubeconfig.js';
 
-export type UninstallOptions = KubeconfigChoice & Removal;
+export type UninstallOptions = KubeconfigChoice & UninstallSettings;
 
 export async function runUninstall(options: UninstallOptions): Promise<void> {
   await uninstall(new Client(await kubeconfigEndpoint(options)), options, console.log);

@@ -1,7 +1,7 @@
 // Finds and removes copies that have no Work. A copy is the object that Karmada made on a host from a template.
 import type { NodeGroup } from '../api/node-group.js';
 import { claimLabelOf, withoutClaim } from '../api/shared-claims.js';
-import { originOf, type Origin } from '../groups/origin.js';
+import { copyOriginOf, type CopyOrigin } from '../groups/origin.js';
 import type { Client } from '../kube/client.js';
 import { resourceOfKind } from '../kube/discovery.js';
 import { workIdOf, workNamespaceOf, WORKS } from '../kube/karmada/works.js';
@@ -17,7 +17,7 @@ export interface HostCopy {
   /** The namespace and name on the host. */
   address: { namespace?: string | undefined; name: string };
   createdAt: string;
-  origin: Origin;
+  origin: CopyOrigin;
 }
 
 export function hostClientOf(ctx: ReconcileContext, host: string): Client {
@@ -39,7 +39,7 @@ export async function listCopies(
   if (!resource) return copies;
   await client.forEach(resource, { labelSelector, metadataOnly: true }, ({ metadata }) => {
     const { namespace, name, creationTimestamp: createdAt = '' } = metadata;
-    const origin = originOf(metadata);
+    const origin = copyOriginOf(metadata);
     if (origin) copies.push({ host, resource, address: { namespace, name }, createdAt, origin });
   });
   return copies;

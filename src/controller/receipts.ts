@@ -2,7 +2,7 @@
 // must be deleted too.
 import { GROUP_LABEL, HOST_LABEL } from '../api/labels.js';
 import { NODE_GROUPS, type NodeGroup } from '../api/node-group.js';
-import { receiptIn, type Receipt } from '../api/receipts.js';
+import { parseReceipt, type Receipt } from '../api/receipts.js';
 import { sharedClaimsOf } from '../api/shared-claims.js';
 import { Informer, withoutManagedFields } from '../kube/informer.js';
 import { hasSeenCopy, workIdOf, workNamespaceOf, workOfCopy, WORKS } from '../kube/karmada/works.js';
@@ -80,7 +80,7 @@ async function resolveReceipt(
 }
 
 function toCachedReceipt(lease: Lease): CachedReceipt | undefined {
-  const receipt = receiptIn(lease);
+  const receipt = parseReceipt(lease);
   return receipt && { receipt, lease: withoutManagedFields(lease).metadata, cachedAt: performance.now() };
 }
 

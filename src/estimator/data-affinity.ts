@@ -10,7 +10,7 @@ import { estimateReplicas } from '../capacity/solver/estimate.js';
 import type { Fleet } from '../fleet/fleet.js';
 import { conditionOf } from '../kube/conditions.js';
 import { bindingNameOf, BINDINGS, type Binding } from '../kube/karmada/bindings.js';
-import { preferredGroups, type DataSite } from '../retention/data-sites.js';
+import { preferredGroups, type GroupWithClaim } from '../retention/preferred-groups.js';
 
 /** The only groups in which to offer room, or undefined for all. */
 export type GroupChooser = (
@@ -45,7 +45,7 @@ export function dataAffinity(
 ): GroupChooser {
   const firstSteeredAt = new LRUCache<string, number>({ max: 10_000 });
 
-  function dataSitesOf(template: WorkloadTemplate): DataSite[] {
+  function dataSitesOf(template: WorkloadTemplate): GroupWithClaim[] {
     const names = claimNamesOf(template);
     return (names.length === 0 ? [] : [...fleet.groups.keys()]).flatMap((group) => {
       const [target, cluster] = [clusterOf(group), fleet.clusters.get(group)];

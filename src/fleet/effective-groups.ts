@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { SET_LABEL } from '../api/labels.js';
 import type { NodeGroupSet } from '../api/node-group-set.js';
 import type { NodeGroup } from '../api/node-group.js';
-import { memberFor, valueOfMember } from '../groups/set-members.js';
+import { groupForLabelValue, labelValueOfGroup } from '../groups/set-groups.js';
 import { isTerminating } from '../kube/objects.js';
 import { labelOf } from '../kube/selectors.js';
 import { indexBy, Store } from '../kube/store.js';
@@ -11,9 +11,9 @@ const setNameOf = ({ metadata }: NodeGroup): string | undefined => labelOf(metad
 
 /** The group with the labels and spec that its set is going to write. A set does not write to a terminating group. */
 export function effectiveGroup(stored: NodeGroup, set: NodeGroupSet | undefined): NodeGroup {
-  const value = set && valueOfMember(set, stored);
+  const value = set && labelValueOfGroup(set, stored);
   if (!set || value === undefined || isTerminating(stored)) return stored;
-  const { metadata, spec } = memberFor(set, value, stored);
+  const { metadata, spec } = groupForLabelValue(set, value, stored);
   // syncMode is immutable, so the set cannot change it.
   const { syncMode } = stored.spec;
   return {

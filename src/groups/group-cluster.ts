@@ -38,9 +38,9 @@ export function isClusterOf({ metadata: { name }, spec }: NodeGroup, cluster: Cl
 }
 
 /** How Karmada reaches a Push group. */
-export type Access = Pick<Cluster['spec'], 'apiEndpoint' | 'secretRef' | 'impersonatorSecretRef'>;
+export type ClusterAccess = Pick<Cluster['spec'], 'apiEndpoint' | 'secretRef' | 'impersonatorSecretRef'>;
 
-export function clusterFor(group: NodeGroup, access: Access, lacksNodes: boolean): Cluster {
+export function clusterFor(group: NodeGroup, access: ClusterAccess, lacksNodes: boolean): Cluster {
   const { metadata, spec } = group;
   const copied = Object.entries(metadata.labels ?? {}).filter(([key]) => !isTrackingLabel(key));
   return {

@@ -5,7 +5,7 @@ import { labelOf } from '../kube/selectors.js';
 import type { ObjectMeta } from '../kube/types.js';
 
 /** Where a host's object came from, if Karmada sent it to a group. */
-export interface Origin {
+export interface CopyOrigin {
   group: string;
   work: WorkIdentity;
   /** Absent for what Karmada sends without a policy, such as a namespace. */
@@ -14,7 +14,7 @@ export interface Origin {
 }
 
 /** Undefined for any other object, and for a shared one, which has an origin for each of its claims. */
-export function originOf(metadata: ObjectMeta): Origin | undefined {
+export function copyOriginOf(metadata: ObjectMeta): CopyOrigin | undefined {
   const annotation = (key: string): string | undefined => labelOf(metadata.annotations, key);
   const group = groupInName(metadata.namespace ?? metadata.name);
   const work = group === undefined ? undefined : workOfCopy(group, metadata);

@@ -1,14 +1,26 @@
 // What a group does to a pod spec. The gateway sends the result to the host, and the estimator places it.
 import { nodeLabelOf } from '../api/names.js';
+import { pathOfSteps, type FieldStep } from '../kube/field-path.js';
 import type { Toleration } from '../kube/types.js';
 import { NAME_LABEL } from '../kube/well-known.js';
-import { asArray, EACH, parsePath, updateObjectAt, updateStringAt } from '../util/json-path.js';
+import { asArray, EACH, updateObjectAt, updateStringAt } from '../util/json-path.js';
+
+const AFFINITY_SIDES: FieldStep[] = [
+  ['podAffinity', 2],
+  ['podAntiAffinity', 3],
+];
 
 /** The paths from a pod spec to its pod affinity terms. */
-export const AFFINITY_TERMS = ['podAffinity', 'podAntiAffinity'].flatMap((side) => [
-  parsePath(`affinity.${side}.requiredDuringSchedulingIgnoredDuringExecution.*`),
-  parsePath(`affinity.${side}.preferredDuringSchedulingIgnoredDuringExecution.*.podAffinityTerm`),
+export const AFFINITY_TERMS = AFFINITY_SIDES.flatMap((side): FieldStep[][] => [
+  [['affinity', 18], side, ['requiredDuringSchedulingIgnoredDuringExecution', 1, 'list']],
+  [
+    ['affinity', 18],
+    side,
+    ['preferredDuringSchedulingIgnoredDuringExecution', 2, 'list'],
+    ['podAffinityTerm', 2],
+  ],
 ]);
+const AFFINITY_PATHS = AFFINITY_TERMS.map(pathOfSteps);
 
 /** Appends a group's tolerations and, if its name is given, selects its nodes. */
 export function pinPodSpec<T extends { nodeSelector?: unknown; tolerations?: unknown }>(
@@ -27,7 +39,7 @@ export function pinPodSpec<T extends { nodeSelector?: unknown; tolerations?: unk
 }
 
 export function withAffinityNamespacesRenamed<T>(spec: T, rename: (namespace: string) => string): T {
-  return AFFINITY_TERMS.reduce(
+  return AFFINITY_PATHS.reduce(
     (result, path) => updateObjectAt(result, path, (term) => withNamespacesRenamed(term, rename)),
     spec,
   );

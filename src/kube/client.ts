@@ -19,7 +19,7 @@ export interface ApiRequest {
   body?: unknown;
   signal?: AbortSignal | undefined;
   /** Fail when the server is silent for this many milliseconds. */
-  silenceMs?: number;
+  idleTimeoutMs?: number;
 }
 
 export interface ListScope {
@@ -80,7 +80,7 @@ export class Client {
 
   /** Sends a request and returns the response with its body unread. Throws an ApiError unless it is a success. */
   async open(call: ApiRequest): Promise<IncomingMessage> {
-    const { method = 'GET', path, signal, silenceMs = IDLE_TIMEOUT_MS } = call;
+    const { method = 'GET', path, signal, idleTimeoutMs = IDLE_TIMEOUT_MS } = call;
     const { route, clientCertificate, headers } = await this.endpoint();
     const body = call.body === undefined ? undefined : Buffer.from(stringifyJson(call.body));
     const outgoing = startRequest(this.#transports.get(route, clientCertificate), {
@@ -94,7 +94,7 @@ export class Client {
         ...call.headers,
       },
       signal,
-      idleTimeout: { ms: silenceMs, message: `${route.server} was silent for ${silenceMs / 1000} s` },
+      idleTimeout: { ms: idleTimeoutMs, message: `${route.server} was silent for ${idleTimeoutMs / 1000} s` },
     });
     const response = await finishRequest(outgoing, body);
     const code = response.statusCode ?? 0;

@@ -33,7 +33,7 @@ export class HealthProbe extends EventEmitter<{ change: [] }> {
   async #probe(signal: AbortSignal): Promise<void> {
     try {
       // API Priority and Fairness exempts this path. It also fails while etcd hangs.
-      await this.#client.text({ path: '/livez', silenceMs: TIMEOUT_MS, signal });
+      await this.#client.text({ path: '/livez', idleTimeoutMs: TIMEOUT_MS, signal });
     } catch (error) {
       if (!(error instanceof ApiError && error.code < 500)) {
         const isDown = !signal.aborted && performance.now() - this.#answeredAt >= TIMEOUT_MS;

@@ -1,4 +1,5 @@
 // The one table of built-in kinds that need special handling. docs/extending.md says how to add one.
+import type { FieldStep } from './field-path.js';
 import {
   PODS,
   resource,
@@ -13,13 +14,10 @@ import {
   STATEFUL_SETS,
 } from './resources.js';
 
-/** A field's JSON name and protobuf number. */
-export type PathStep = readonly [name: string, protobufNumber: number];
-
 export interface KindInfo {
   resource: Resource;
   /** From the object to its pod template, which holds `metadata` and `spec`. Empty for a Pod. */
-  podTemplate?: readonly PathStep[];
+  podTemplate?: readonly FieldStep[];
   /** It has a pod template, but runs no pods. */
   isTemplateOnly?: true;
   /** The API server refuses any change of its pod spec. */
@@ -37,8 +35,8 @@ export interface KindInfo {
   hooks?: { conditions?: string[]; fields?: string[] };
 }
 
-const SPEC: PathStep = ['spec', 2];
-const inSpec = (protobufNumber: number): PathStep[] => [SPEC, ['template', protobufNumber]];
+const SPEC: FieldStep = ['spec', 2];
+const inSpec = (protobufNumber: number): FieldStep[] => [SPEC, ['template', protobufNumber]];
 
 export const KINDS: readonly KindInfo[] = [
   {

@@ -134,7 +134,7 @@ export class ListWatch<T extends KubeObject> implements Subscription {
           labelSelector,
           fieldSelector,
         },
-        silenceMs: watchSeconds * 1250,
+        idleTimeoutMs: watchSeconds * 1250,
         signal: interruption.signal,
       });
       await this.#dispatchAll(response);

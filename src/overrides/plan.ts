@@ -5,7 +5,7 @@ import { TimeSlicer } from '../util/time-slicer.js';
 import { compileOverrides, type OverridePolicy } from './policies.js';
 import { distinctKinds, includesKind, kindKey, type ResolvedOverride } from './resolve.js';
 
-export interface Plan {
+export interface OverridePlan {
   /** To be written. */
   wanted: OverridePolicy[];
   /** Stored policies that stay as they are. Any other that is not wanted is obsolete. */
@@ -30,7 +30,7 @@ async function freezeKinds(
   inForce: ResolvedOverride[],
   frozen: TypeMeta[],
   stored: OverridePolicy[],
-): Promise<Omit<Plan, 'blockedKinds'> & { frozen: TypeMeta[] }> {
+): Promise<Omit<OverridePlan, 'blockedKinds'> & { frozen: TypeMeta[] }> {
   const held = stored.filter((policy) => _.intersectionBy(kindsOf(policy), frozen, kindKey).length > 0);
   const unfrozen = inForce.map((it) => ({ ...it, kinds: _.differenceBy(it.kinds, frozen, kindKey) }));
   const wanted = await compileOverrides(group, unfrozen);
@@ -47,7 +47,7 @@ export async function planPolicies(
   inForce: ResolvedOverride[],
   invalidKinds: TypeMeta[],
   stored: OverridePolicy[],
-): Promise<Plan> {
+): Promise<OverridePlan> {
   const { frozen, held, wanted } = await freezeKinds(group, inForce, distinctKinds(invalidKinds), stored);
   const validFrozenKinds = _.differenceBy(frozen, invalidKinds, kindKey);
   const upToDate = validFrozenKinds.length > 0 ? await compileOverrides(group, inForce) : [];

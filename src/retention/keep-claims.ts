@@ -3,7 +3,7 @@
 import { keptRecordOf, type KeptRecord } from '../api/kept-claims.js';
 import { KEPT_KEY } from '../api/labels.js';
 import { ownerOfNamespace } from '../api/names.js';
-import { originOf, type Origin } from '../groups/origin.js';
+import { copyOriginOf, type CopyOrigin } from '../groups/origin.js';
 import { ignoreNotFound, type Client } from '../kube/client.js';
 import { resourceOfKind } from '../kube/discovery.js';
 import { bindingsOf } from '../kube/karmada/bindings.js';
@@ -28,7 +28,7 @@ const isOfKind = ({ apiVersion, kind }: KubeObject, resource: Resource): boolean
 async function findTemplate(
   karmada: Client,
   copy: KubeObject,
-  { binding }: Origin,
+  { binding }: CopyOrigin,
 ): Promise<KubeObject | undefined> {
   const resource = READABLE_TEMPLATES.find((it) => isOfKind(copy, it));
   const karmadaNamespace = ownerOfNamespace(copy.metadata)?.namespace;
@@ -111,7 +111,7 @@ export function workloadKeyOf(kind = '', name = ''): string {
  */
 export async function keepClaimsOf({ karmada, host }: Clients, copy: KubeObject): Promise<boolean> {
   const { kind, metadata } = copy;
-  const origin = originOf(metadata);
+  const origin = copyOriginOf(metadata);
   const template = origin && (await findTemplate(karmada, copy, origin));
   if (!template || isTerminating(template) || isTerminating(copy)) return false;
   if (isOfKind(copy, NAMESPACES))

@@ -4,14 +4,14 @@ import { hostname } from 'node:os';
 import { isDeepStrictEqual } from 'node:util';
 import { Gauge } from 'prom-client';
 import { createController, type ControllerSettings } from '../controller/controller.js';
-import { keepAdmissionPolicies } from '../controller/install/admission-policies.js';
+import { syncAdmissionPolicies } from '../controller/install/admission-policies.js';
 import {
-  applyAccess,
+  applyRbac,
   applyCrds,
   installationName,
-  membersOutOfReach,
+  membersThatCannotReachHooks,
   registerHooks,
-  type Registration,
+  type HookRegistration,
 } from '../controller/install/install.js';
 import { hasCode } from '../kube/errors.js';
 import { LeaderElection } from '../kube/leader-election.js';
@@ -47,7 +47,7 @@ export function createLeader(settings: LeaderSettings): RunForLeader {
 
   async function install(): Promise<void> {
     await applyCrds(fleet.karmada);
-    await applyAccess(fleet.karmada, namespace).catch((error: unknown) => {
+    await applyRbac(fleet.karmada, namespace).catch((error: unknown) => {
       // Our own ServiceAccount may not change its rights. `edgegroups credentials` has applied them.
       if (!hasCode(error, 403)) throw error;
     });
@@ -57,9 +57,9 @@ export function createLeader(settings: LeaderSettings): RunForLeader {
     // Karmada cannot reach an installation inside an edge cluster, and an unreachable hook stalls every cluster.
     if (settings.localHost !== undefined) return;
     const url = `https://${settings.advertiseHost}:${settings.webhookPort}/interpret`;
-    let registered: Registration | undefined;
+    let registered: HookRegistration | undefined;
     do {
-      const outOfReach = membersOutOfReach(settings.advertiseHost, fleet.clusters.values());
+      const outOfReach = membersThatCannotReachHooks(settings.advertiseHost, fleet.clusters.values());
       const wanted = { name, url, ca: ca.current(), controlPlaneOnly: outOfReach.length > 0 };
       if (isDeepStrictEqual(wanted, registered)) continue;
       await retryWithBackoff(() => registerHooks(fleet.karmada, wanted), warn, leading);
@@ -77,7 +77,7 @@ export function createLeader(settings: LeaderSettings): RunForLeader {
       await retryWithBackoff(install, warn, leading);
       await Promise.race([whenReady, aborted(leading)]);
       if (leading.aborted) return;
-      keepAdmissionPolicies(fleet, log, leading);
+      syncAdmissionPolicies(fleet, log, leading);
       await Promise.all([keepHooksRegistered(leading), reconcile(leading, outageAt)]);
     } finally {
       isLeader.set(0);

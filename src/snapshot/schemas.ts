@@ -1,6 +1,6 @@
 // The fields of saved objects that placement reads. An API server validates live objects, but files need these schemas.
 import { z } from 'zod';
-import { parseObject } from '../api/parse-object.js';
+import { parseCustomResource } from '../api/parse-object.js';
 import { WORKLOAD_KINDS, workloadKindOf } from '../kube/kinds.js';
 import { parseAmount } from '../kube/quantity.js';
 import { REPLICA_SETS } from '../kube/resources.js';
@@ -237,12 +237,12 @@ export function parseSavedObject(saved: JsonObject): KubeObject | undefined {
   const { apiVersion } = saved;
   // This throws, with the same wording as for any other field.
   if (typeof apiVersion !== 'string')
-    return parseObject(kind, z.object({ apiVersion: text }), saved) as never;
+    return parseCustomResource(kind, z.object({ apiVersion: text }), saved) as never;
   const schema = schemaFor(saved);
   if (!schema) return undefined;
   checkExpandedSize(saved);
   dropNulls(saved);
   // The second parse runs only to word the error.
-  const fields = schema.safeParse(saved).data ?? parseObject(kind, schema, saved);
+  const fields = schema.safeParse(saved).data ?? parseCustomResource(kind, schema, saved);
   return detachedCopy({ apiVersion, kind, ...(fields as object) }) as KubeObject;
 }

@@ -6,7 +6,7 @@ import { templateOf, type WorkloadTemplate } from '../capacity/admission/templat
 import { formatWorkloadName, type ClusterSource, type GroupSource } from '../capacity/cluster-source.js';
 import { HostIndex, WHOLE_HOST } from '../capacity/index/host-index.js';
 import { Membership } from '../groups/membership.js';
-import { memberFor, valuesAmong } from '../groups/set-members.js';
+import { groupForLabelValue, selectedLabelValues } from '../groups/set-groups.js';
 import type { Resource } from '../kube/resources.js';
 import type { Source, Subscription, WatchHandler } from '../kube/source.js';
 import type { KubeObject, Node, Pod } from '../kube/types.js';
@@ -43,7 +43,7 @@ function resolveMembership(nodes: Node[], groups: Map<string, NodeGroup>, sets: 
   for (let known = -1; known < groups.size;) {
     known = groups.size;
     const members = sets.flatMap((set) =>
-      [...valuesAmong(set, facts, membership)].map((it) => memberFor(set, it)),
+      [...selectedLabelValues(set, facts, membership)].map((it) => groupForLabelValue(set, it)),
     );
     for (const group of members) {
       if (groups.has(group.metadata.name)) continue;

@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
 
 /** Like Promise.all over a map, but with at most `concurrency` in flight. After a failure, nothing more starts. */
-export async function mapInBatches<T, R>(
+export async function mapConcurrently<T, R>(
   items: T[],
   work: (item: T) => Promise<R>,
   concurrency = 32,

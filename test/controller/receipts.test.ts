@@ -1,6 +1,6 @@
 // Which copies are removed after their Work is deleted. test/karmada/faults.test.ts shows that Karmada leaves them behind.
 import { randomUUID } from 'node:crypto';
-import { receiptIn } from '../../src/api/receipts.js';
+import { parseReceipt } from '../../src/api/receipts.js';
 import { WORKS } from '../../src/kube/karmada/works.js';
 import { LEASES } from '../../src/kube/leader-election.js';
 import { CLUSTERS as CLUSTER_KIND } from '../../src/kube/resources.js';
@@ -51,7 +51,9 @@ async function createWork(group: string, name: string, spec = {}) {
 }
 
 const receiptsOf = async (group: string) =>
-  (await lab.karmada.client.list(LEASES, { labelSelector: `edgegroups.dev/group=${group}` })).map(receiptIn);
+  (await lab.karmada.client.list(LEASES, { labelSelector: `edgegroups.dev/group=${group}` })).map(
+    parseReceipt,
+  );
 const configMapsOf = async (group: string) =>
   (await lab.host.read(`/api/v1/namespaces/${group}--default/configmaps`)).items.map(
     (it) => it.metadata.name,

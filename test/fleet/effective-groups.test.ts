@@ -1,13 +1,13 @@
 import test from 'ava';
 import fc from 'fast-check';
 import { effectiveGroup } from '../../src/fleet/effective-groups.js';
-import { memberFor } from '../../src/groups/set-members.js';
+import { groupForLabelValue } from '../../src/groups/set-groups.js';
 import { nodeGroupSet } from '../controller/support.js';
 
 const SET = nodeGroupSet('store', {
   template: { metadata: { labels: { tier: 'shop' } }, spec: { region: 'north', deletionPolicy: 'Retain' } },
 });
-const MEMBER = memberFor(SET, 'a');
+const MEMBER = groupForLabelValue(SET, 'a');
 const edited = (labels: object, spec: object, metadata = {}) => ({
   ...MEMBER,
   metadata: { ...MEMBER.metadata, labels: { ...MEMBER.metadata.labels, ...labels }, ...metadata },
@@ -30,7 +30,7 @@ test('a group reads the same before and after its set has reverted an edit', (t)
   const property = fc.property(labels, spec, (labels, spec) => {
     const stored = edited(labels, spec);
     const effective = effectiveGroup(stored, SET);
-    t.deepEqual(effective, effectiveGroup(memberFor(SET, 'a', stored), SET));
+    t.deepEqual(effective, effectiveGroup(groupForLabelValue(SET, 'a', stored), SET));
     t.like(effective, {
       metadata: { labels: { tier: 'shop', store: 'a' } },
       spec: { region: 'north', deletionPolicy: 'Retain' },

@@ -64,7 +64,7 @@ export async function openWatch(api: Api, path: string, query = {}, { onEvent, h
     path,
     query: { watch: true, ...query },
     headers,
-    silenceMs: 600_000,
+    idleTimeoutMs: 600_000,
   });
   const events = [];
   const ended = (async () => {

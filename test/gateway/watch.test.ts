@@ -248,7 +248,7 @@ test.serial('a client that does not read is dropped, and the others go on', asyn
   const stalled = await beijing.client.open({
     path: MAPS,
     query: { watch: true, resourceVersion },
-    silenceMs: 600_000,
+    idleTimeoutMs: 600_000,
   });
   stalled.on('error', () => {});
   const reading = await openWatch(beijing, MAPS, { resourceVersion });

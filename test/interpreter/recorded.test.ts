@@ -1,7 +1,7 @@
 // Compares our hooks with the recorded answers of Karmada's built-in interpreter.
 import test from 'ava';
 import _ from 'lodash';
-import { shipped, type HookConfiguration } from '../../src/controller/install/install.js';
+import { readShippedManifests, type HookConfiguration } from '../../src/controller/install/install.js';
 import { KIND_HOOKS } from '../../src/interpreter/interpret.js';
 import { callHandler, conditionOf, LATER, patched, recorded } from './calls.js';
 
@@ -9,7 +9,9 @@ const callsOf = (...operations: string[]) =>
   recorded.filter(({ request }) => operations.includes(request.operation));
 
 test('webhook-config registers exactly the hooks that exist', async (t) => {
-  const [{ webhooks }] = await shipped<HookConfiguration>('ResourceInterpreterWebhookConfiguration');
+  const [{ webhooks }] = await readShippedManifests<HookConfiguration>(
+    'ResourceInterpreterWebhookConfiguration',
+  );
   const registered = webhooks
     .flatMap(({ rules }) => rules)
     .flatMap(({ apiGroups, apiVersions, kinds, operations }) =>

@@ -85,7 +85,7 @@ test('one silent connection is the last: the idle ones go with it', async (t) =>
   const { client } = new Api(sandbox, 'relayed', `https://127.0.0.1:${port}`);
   await drive(4, 4, () => client.text({ path: '/livez' }));
   relay.silence();
-  await t.throwsAsync(client.text({ path: '/livez', silenceMs: 200 }), { message: /was silent/ });
+  await t.throwsAsync(client.text({ path: '/livez', idleTimeoutMs: 200 }), { message: /was silent/ });
   t.is(await client.text({ path: '/livez' }), 'ok');
 });
 

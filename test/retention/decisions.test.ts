@@ -1,7 +1,7 @@
 import test from 'ava';
 import fc from 'fast-check';
 import { isEligible } from '../../src/kube/karmada/placement.js';
-import { preferredGroups } from '../../src/retention/data-sites.js';
+import { preferredGroups } from '../../src/retention/preferred-groups.js';
 import { runsElsewhere, sharesToRestore } from '../../src/retention/retained-copies.js';
 import { BY_FREE_ROOM } from '../harness/manifests.js';
 

@@ -9,7 +9,7 @@ import type { Client } from '../../kube/client.js';
 import { workNamespaceOf, WORKS } from '../../kube/karmada/works.js';
 import { CLUSTERS, NAMESPACES, NODES, PODS } from '../../kube/resources.js';
 import { OVERRIDE_POLICIES } from '../../overrides/policies.js';
-import { mapInBatches } from '../../util/concurrency.js';
+import { mapConcurrently } from '../../util/concurrency.js';
 import { messageOf } from '../../util/errors.js';
 import { readHost } from '../host-access.js';
 import type { Leftover } from '../leftovers/classify.js';
@@ -24,7 +24,7 @@ async function readNodesAndPods(client: Client, group: string): Promise<GroupHos
     client.list(NAMESPACES, { labelSelector: `${GROUP_LABEL}=${group}` }),
   ]);
   const namespaces = labelled.filter(({ metadata }) => ownerOfNamespace(metadata));
-  const pods = await mapInBatches(
+  const pods = await mapConcurrently(
     namespaces,
     ({ metadata }) => client.list(PODS, { namespace: metadata.name }),
     MAX_CONCURRENT_LISTS,
@@ -71,7 +71,7 @@ export async function readGroup(karmada: Client, group: NodeGroup): Promise<Grou
 export async function readDeletedGroup(karmada: Client, name: string): Promise<DeletedGroupReport> {
   const unread: string[] = [];
   const hosts = groupNameSchema.safeParse(name).success ? possibleHosts(await karmada.list(CLUSTERS)) : [];
-  const found = await mapInBatches(hosts, (cluster) => {
+  const found = await mapConcurrently(hosts, (cluster) => {
     const query = { karmada, host: cluster.metadata.name, group: name, groups: [], clusters: [] };
     return readHost(karmada, cluster, (client) => readLeftovers(client, query)).catch((error: unknown) => {
       unread.push(`${query.host}: ${messageOf(error)}`);

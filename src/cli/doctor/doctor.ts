@@ -1,7 +1,7 @@
 import partition from 'lodash/partition.js';
 import { Client } from '../../kube/client.js';
 import { kubeconfigEndpoint, type KubeconfigChoice } from '../../kube/kubeconfig.js';
-import { print, type OutputChoice } from '../output.js';
+import { print, type OutputOptions } from '../output.js';
 import * as configuration from './configuration.js';
 import { readInstallation, type DoctorFinding } from './installation.js';
 import { checkLeftovers } from './leftovers.js';
@@ -13,7 +13,7 @@ import {
   type EstimatorServiceOptions,
 } from './reachability.js';
 
-export type DoctorOptions = KubeconfigChoice & OutputChoice & EstimatorServiceOptions;
+export type DoctorOptions = KubeconfigChoice & OutputOptions & EstimatorServiceOptions;
 
 interface CheckResult {
   check: string;

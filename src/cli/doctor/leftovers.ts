@@ -1,6 +1,6 @@
 // The check for objects on the hosts that Karmada no longer manages.
 import type { Client } from '../../kube/client.js';
-import { mapInBatches } from '../../util/concurrency.js';
+import { mapConcurrently } from '../../util/concurrency.js';
 import { messageOf } from '../../util/errors.js';
 import { readHost } from '../host-access.js';
 import { possibleHosts, readLeftovers } from '../leftovers/read.js';
@@ -10,7 +10,7 @@ export async function checkLeftovers(
   { groups = [], clusters }: Installation,
   karmada: Client,
 ): Promise<DoctorFinding[]> {
-  const faults = await mapInBatches(possibleHosts(clusters), async (cluster): Promise<DoctorFinding[]> => {
+  const faults = await mapConcurrently(possibleHosts(clusters), async (cluster): Promise<DoctorFinding[]> => {
     const { name: host } = cluster.metadata;
     try {
       const leftovers = await readHost(karmada, cluster, (client) =>

@@ -3,13 +3,13 @@ import { once } from 'node:events';
 import { isIP } from 'node:net';
 import { connect } from 'node:tls';
 import _ from 'lodash';
-import { isOurHookConfiguration, membersOutOfReach } from '../../controller/install/install.js';
+import { isOurHookConfiguration, membersThatCannotReachHooks } from '../../controller/install/install.js';
 import { endpointOf } from '../../fleet/live-fleet.js';
 import { Client } from '../../kube/client.js';
 import type { Endpoint } from '../../kube/endpoint.js';
 import { SECRETS } from '../../kube/resources.js';
 import type { Cluster, Service } from '../../kube/types.js';
-import { mapInBatches } from '../../util/concurrency.js';
+import { mapConcurrently } from '../../util/concurrency.js';
 import { messageOf } from '../../util/errors.js';
 import { joinTruncated } from '../../util/text.js';
 import { callHook } from '../hook-client.js';
@@ -113,7 +113,7 @@ export async function checkHooks(installation: Installation): Promise<DoctorFind
     const cure = 'restart `edgegroups serve`: its leader registers them';
     return [{ cause: 'our hooks are not registered', cure }];
   }
-  const faults = await mapInBatches(webhooks, async ({ url, ca }) => {
+  const faults = await mapConcurrently(webhooks, async ({ url, ca }) => {
     const tlsFaults = await checkTls('hook', addressOf(url), ca);
     if (tlsFaults.length > 0) return tlsFaults;
     const route = { server: new URL(url).origin, ca };
@@ -130,7 +130,7 @@ export async function checkHooks(installation: Installation): Promise<DoctorFind
 export function checkPullMembers(installation: Installation): DoctorFinding[] {
   return ourWebhooks(installation).flatMap(({ url }) => {
     const { host } = addressOf(url);
-    const members = membersOutOfReach(host, installation.clusters);
+    const members = membersThatCannotReachHooks(host, installation.clusters);
     if (members.length === 0) return [];
     return {
       cause: `the Pull members ${joinTruncated(members)} cannot reach ${host}, so Retain, status and health are left to Karmada's built-ins`,
@@ -141,7 +141,7 @@ export function checkPullMembers(installation: Installation): DoctorFinding[] {
 
 export async function checkGateway({ clusters }: Installation, karmada: Client): Promise<DoctorFinding[]> {
   const faults: DoctorFinding[] = [];
-  const routed = await mapInBatches(
+  const routed = await mapConcurrently(
     clusters.filter((cluster) => isGroupCluster(cluster) && cluster.spec.syncMode === 'Push'),
     async (cluster) => {
       const { name } = cluster.metadata;
@@ -156,10 +156,10 @@ export async function checkGateway({ clusters }: Installation, karmada: Client):
     const tlsFaults = await checkTls('gateway', addressOf(origin), groups[0]?.endpoint.route.ca);
     faults.push(...tlsFaults);
     if (tlsFaults.length > 0) continue;
-    const failures = await mapInBatches(groups, async ({ name, endpoint }) => {
+    const failures = await mapConcurrently(groups, async ({ name, endpoint }) => {
       // Unlike /readyz, discovery fails if the host rejects the token.
       const failure = await failureOf(endpoint, (client) =>
-        client.text({ path: '/api', silenceMs: TIMEOUT_MS }),
+        client.text({ path: '/api', idleTimeoutMs: TIMEOUT_MS }),
       );
       return failure ? [{ name, failure }] : [];
     });
@@ -199,7 +199,7 @@ export async function checkEstimators(
     _.groupBy(installation.clusters, (cluster) => JSON.stringify(addressFor(cluster))),
   );
   const faults: DoctorFinding[] = [];
-  const unanswered = await mapInBatches(byAddress, async (clusters) => {
+  const unanswered = await mapConcurrently(byAddress, async (clusters) => {
     const address = clusters[0] && addressFor(clusters[0]);
     const ours = ourWebhooks(installation).find(({ url }) => addressOf(url).host === address?.host);
     if (address && ours && clusters.some(isGroupCluster)) {

@@ -4,7 +4,7 @@ import { keptRecordOf } from '../../api/kept-claims.js';
 import { GROUP_LABEL } from '../../api/labels.js';
 import { groupInName, nodeLabelOf, ownerOfNamespace } from '../../api/names.js';
 import { claimLabelOf } from '../../api/shared-claims.js';
-import { originOf } from '../../groups/origin.js';
+import { copyOriginOf } from '../../groups/origin.js';
 import { keyOf, NODES, qualifiedNameOf, VOLUME_CLAIMS, type Resource } from '../../kube/resources.js';
 import { labelOf } from '../../kube/selectors.js';
 import type { ObjectMeta } from '../../kube/types.js';
@@ -82,7 +82,7 @@ function deletedGroupLeftover(
 
 function objectLeftover(host: string, group: string, object: HostObject, works: Set<string>): Leftover[] {
   const { resource, metadata } = object;
-  const [origin, kept] = [originOf(metadata), keptRecordOf(metadata)];
+  const [origin, kept] = [copyOriginOf(metadata), keptRecordOf(metadata)];
   if (origin ? works.has(`${group}/${origin.work.name}`) : !kept) return [];
   const command = `kubectl delete ${qualifiedNameOf(resource)} -n ${metadata.namespace ?? ''} ${shellQuote(metadata.name)}`;
   if (!isVolumeClaim(object)) {

@@ -3,7 +3,7 @@ import { GROUP_LABEL } from '../../api/labels.js';
 import { nodeLabelOf, ownerOfNamespace } from '../../api/names.js';
 import type { NodeGroup } from '../../api/node-group.js';
 import { claimLabelOf } from '../../api/shared-claims.js';
-import { originOf } from '../../groups/origin.js';
+import { copyOriginOf } from '../../groups/origin.js';
 import type { Client, ListOptions } from '../../kube/client.js';
 import { storedResources } from '../../kube/discovery.js';
 import { clusterOfWork, MANAGED_LABEL, workNamespaceOf, WORKS } from '../../kube/karmada/works.js';
@@ -11,7 +11,7 @@ import { isTerminating } from '../../kube/objects.js';
 import { NAMESPACES, VOLUME_CLAIMS, type Resource } from '../../kube/resources.js';
 import { labelOf } from '../../kube/selectors.js';
 import type { Cluster, ObjectMeta } from '../../kube/types.js';
-import { mapInBatches } from '../../util/concurrency.js';
+import { mapConcurrently } from '../../util/concurrency.js';
 import { classifyLeftovers, type HostObject, type Leftover } from './classify.js';
 
 const MAX_CONCURRENT_LISTS = 16;
@@ -47,7 +47,7 @@ async function listAll(
     });
     return objects;
   };
-  const found = await mapInBatches(lists, list, MAX_CONCURRENT_LISTS);
+  const found = await mapConcurrently(lists, list, MAX_CONCURRENT_LISTS);
   return found.flat();
 }
 
@@ -85,7 +85,7 @@ async function listUnmanaged(
     });
   return listAll(client, lists, ({ resource, metadata }) => {
     if (!names.has(metadata.namespace ?? '')) return false;
-    const origin = originOf(metadata);
+    const origin = copyOriginOf(metadata);
     return origin ? !works.has(`${origin.group}/${origin.work.name}`) : resource.kind === VOLUME_CLAIMS.kind;
   });
 }

@@ -8,7 +8,7 @@ import {
   isClusterOf,
   NODES_READY,
   patchForCluster,
-  type Access,
+  type ClusterAccess,
 } from '../../groups/group-cluster.js';
 import { conditionOf, mergeConditions, type ConditionUpdate } from '../../kube/conditions.js';
 import { hasFinalizer, isTerminating } from '../../kube/objects.js';
@@ -35,7 +35,7 @@ const SCAN_DELAY_MS = 1000;
 
 /** What the earlier steps of a reconcile have found. */
 interface ClusterInputs {
-  access: Access;
+  access: ClusterAccess;
   counts: NodeCounts;
   /** The Ready condition of a group whose `within` cannot be resolved. */
   unresolved: ConditionUpdate | undefined;
@@ -173,7 +173,7 @@ export async function syncCluster(
 export async function syncClusterWithoutNodes(
   ctx: GroupContext,
   group: NodeGroup,
-  access: Access,
+  access: ClusterAccess,
 ): Promise<void> {
   const cluster = ctx.fleet.clusters.get(group.metadata.name);
   checkClusterName(group, cluster);

@@ -3,7 +3,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { groupsInLabels } from '../../api/names.js';
 import type { NodeGroupSet } from '../../api/node-group-set.js';
 import type { NodeGroup } from '../../api/node-group.js';
-import { valueOfMember } from '../../groups/set-members.js';
+import { labelValueOfGroup } from '../../groups/set-groups.js';
 import { isTerminating } from '../../kube/objects.js';
 import type { ChangeListener } from '../../kube/store.js';
 import type { KubeObject } from '../../kube/types.js';
@@ -49,7 +49,7 @@ function groupChangeHandler(ctx: GroupContext, queue: WorkQueue): ChangeListener
 /** A terminating set's template no longer reaches its terminating groups, so they check it for a change to Retain. */
 function enqueueTerminatingMembers({ fleet }: GroupContext, queue: WorkQueue, set: NodeGroupSet): void {
   for (const group of fleet.storedGroups.values())
-    if (isTerminating(group) && valueOfMember(set, group) !== undefined) queue.add(group.metadata.name);
+    if (isTerminating(group) && labelValueOfGroup(set, group) !== undefined) queue.add(group.metadata.name);
 }
 
 /** There are far too many pod events to handle each one, so the capacity is polled. */

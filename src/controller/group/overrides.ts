@@ -3,7 +3,7 @@ import { GROUP_LABEL } from '../../api/labels.js';
 import { labelsOfGroup, type NodeGroup } from '../../api/node-group.js';
 import type { TypeMeta } from '../../api/override-schema.js';
 import { conditionOf, type ConditionUpdate } from '../../kube/conditions.js';
-import { planPolicies, type Plan } from '../../overrides/plan.js';
+import { planPolicies, type OverridePlan } from '../../overrides/plan.js';
 import { originOfPolicy, OVERRIDE_POLICIES, type OverridePolicy } from '../../overrides/policies.js';
 import {
   distinctKinds,
@@ -53,7 +53,7 @@ function readPolicies({ karmada }: GroupContext, group: string): Promise<Overrid
 async function applyPlan(
   { karmada }: GroupContext,
   group: NodeGroup,
-  plan: Plan,
+  plan: OverridePlan,
   stored: OverridePolicy[],
 ): Promise<boolean> {
   const obsolete = new Map(stored.map((policy) => [policy.metadata.name, policy]));

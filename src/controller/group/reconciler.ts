@@ -2,7 +2,7 @@
 import min from 'lodash/min.js';
 import { GROUP_FINALIZER, GROUP_LABEL } from '../../api/labels.js';
 import { NODE_GROUPS, type NodeGroup } from '../../api/node-group.js';
-import type { Access } from '../../groups/group-cluster.js';
+import type { ClusterAccess } from '../../groups/group-cluster.js';
 import { conditionOf } from '../../kube/conditions.js';
 import { hasFinalizer, isTerminating } from '../../kube/objects.js';
 import { labelOf } from '../../kube/selectors.js';
@@ -53,7 +53,7 @@ async function syncGroupWithNodes(
   ctx: GroupContext,
   group: NodeGroup,
   cache: HostCache,
-  access: Access,
+  access: ClusterAccess,
 ): Promise<GroupResult> {
   const { name } = group.metadata;
   const counts = { nodes: cache.membership.nodesOf(name).size, readyNodes: cache.readyNodesOf(name) };

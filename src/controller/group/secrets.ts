@@ -1,6 +1,6 @@
 // Keeps a Push group's Secrets, which hold its host's tokens and the gateway's CA.
 import { labelsOfGroup, type NodeGroup } from '../../api/node-group.js';
-import type { Access } from '../../groups/group-cluster.js';
+import type { ClusterAccess } from '../../groups/group-cluster.js';
 import { keyOf, SECRETS } from '../../kube/resources.js';
 import type { Cluster, SecretReference } from '../../kube/types.js';
 import type { ReconcileContext } from '../context.js';
@@ -19,7 +19,11 @@ function secretRefsOf(group: string, host: Cluster | undefined): [SecretReferenc
   ];
 }
 
-export async function syncSecrets(ctx: ReconcileContext, group: NodeGroup, host: Cluster): Promise<Access> {
+export async function syncSecrets(
+  ctx: ReconcileContext,
+  group: NodeGroup,
+  host: Cluster,
+): Promise<ClusterAccess> {
   /** Returns whether the group's Secret has a token. */
   async function copyToken(
     from: SecretReference | undefined,

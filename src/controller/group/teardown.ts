@@ -2,7 +2,7 @@
 import { GROUP_FINALIZER, SET_LABEL } from '../../api/labels.js';
 import { NODE_GROUPS, type NodeGroup } from '../../api/node-group.js';
 import { isClusterOf } from '../../groups/group-cluster.js';
-import { memberFor, valueOfMember } from '../../groups/set-members.js';
+import { groupForLabelValue, labelValueOfGroup } from '../../groups/set-groups.js';
 import { isTerminating } from '../../kube/objects.js';
 import { CLUSTERS } from '../../kube/resources.js';
 import { labelOf } from '../../kube/selectors.js';
@@ -33,9 +33,11 @@ function terminating(waitingFor: string, requeueAfterMs?: number): GroupResult {
 /** A set's template takes a while to reach its groups, and never reaches one that is already being deleted. */
 function isRetainedBySet({ fleet }: GroupContext, group: NodeGroup): boolean {
   const set = fleet.sets.get(labelOf(group.metadata.labels, SET_LABEL) ?? '');
-  const value = set && valueOfMember(set, group);
+  const value = set && labelValueOfGroup(set, group);
   return (
-    set !== undefined && value !== undefined && memberFor(set, value, group).spec.deletionPolicy !== 'Delete'
+    set !== undefined &&
+    value !== undefined &&
+    groupForLabelValue(set, value, group).spec.deletionPolicy !== 'Delete'
   );
 }
 

@@ -122,6 +122,6 @@ async function syncPoliciesOnHost(fleet: Fleet, host: Host, log: Logger, term: A
 }
 
 /** Keeps the policies on each host that has groups, for one term as leader. */
-export function keepAdmissionPolicies(fleet: Fleet, log: Logger, term: AbortSignal): void {
+export function syncAdmissionPolicies(fleet: Fleet, log: Logger, term: AbortSignal): void {
   fleet.perHost((host) => syncPoliciesOnHost(fleet, host, log.child({ host: host.name }), term), term);
 }

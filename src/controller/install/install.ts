@@ -43,7 +43,7 @@ const AGENT_OPERATIONS = ['Retain', 'InterpretStatus', 'InterpretHealth'];
  * The Pull members whose agents cannot call a hook at this host name, and so could neither update a workload nor
  * report its status. A host of groups is not among them: it runs its own installation under the same name.
  */
-export function membersOutOfReach(hookHost: string, clusters: Iterable<Cluster>): string[] {
+export function membersThatCannotReachHooks(hookHost: string, clusters: Iterable<Cluster>): string[] {
   if (!/\.svc(\.|$)/.test(hookHost)) return [];
   const all = [...clusters];
   const hosts = new Set(all.map(({ metadata }) => labelOf(metadata.labels, HOST_LABEL)));
@@ -64,7 +64,7 @@ export function installationName({ hosts, localHost }: { hosts?: string; localHo
 }
 
 /** The objects of one kind in webhook-config/. */
-export async function shipped<T extends KubeObject>(kind: string): Promise<T[]> {
+export async function readShippedManifests<T extends KubeObject>(kind: string): Promise<T[]> {
   const dir = packagePath('webhook-config');
   const files = (await readdir(dir)).filter((name) => name.endsWith('.yaml'));
   const texts = await Promise.all(files.map((name) => readFile(join(dir, name), 'utf8')));
@@ -83,11 +83,13 @@ const ACCESS_RESOURCES: Resource[] = [
 ];
 
 /** Applies the service account `edgegroups` and its RBAC rules, with `namespace` in place of karmada-system. */
-export async function applyAccess(karmada: Client, namespace: string): Promise<void> {
+export async function applyRbac(karmada: Client, namespace: string): Promise<void> {
   const relocate = <T extends { namespace?: string }>(it: T): T =>
     it.namespace === 'karmada-system' ? { ...it, namespace } : it;
   for (const resource of ACCESS_RESOURCES) {
-    for (const object of await shipped<KubeObject & { subjects?: { namespace?: string }[] }>(resource.kind)) {
+    for (const object of await readShippedManifests<KubeObject & { subjects?: { namespace?: string }[] }>(
+      resource.kind,
+    )) {
       const relocated = {
         ...object,
         metadata: relocate(object.metadata),
@@ -99,10 +101,10 @@ export async function applyAccess(karmada: Client, namespace: string): Promise<v
 }
 
 export async function applyCrds(karmada: Client): Promise<void> {
-  for (const crd of await shipped(CRDS.kind)) await karmada.apply(CRDS, crd);
+  for (const crd of await readShippedManifests(CRDS.kind)) await karmada.apply(CRDS, crd);
 }
 
-export interface Registration {
+export interface HookRegistration {
   name: string;
   url: string;
   ca: string;
@@ -112,11 +114,13 @@ export interface Registration {
 
 export async function registerHooks(
   karmada: Client,
-  { name, url, ca, controlPlaneOnly }: Registration,
+  { name, url, ca, controlPlaneOnly }: HookRegistration,
 ): Promise<void> {
   const clientConfig = { url, caBundle: Buffer.from(ca).toString('base64') };
   const isWanted = (operation: string): boolean => !controlPlaneOnly || !AGENT_OPERATIONS.includes(operation);
-  for (const { metadata, webhooks } of await shipped<HookConfiguration>(HOOK_CONFIGURATIONS.kind)) {
+  for (const { metadata, webhooks } of await readShippedManifests<HookConfiguration>(
+    HOOK_CONFIGURATIONS.kind,
+  )) {
     await karmada.apply(HOOK_CONFIGURATIONS, {
       metadata: { ...metadata, name },
       webhooks: webhooks.map(({ rules = [], ...webhook }) => ({

@@ -16,7 +16,7 @@ import { sleep } from '../../util/waiting.js';
 import { removeManaged, setFinalizer } from '../writes.js';
 import { HOOK_CONFIGURATIONS, installationName, isOurHookConfiguration } from './install.js';
 
-export interface Removal {
+export interface UninstallSettings {
   namespace: string;
   hosts?: string;
   localHost?: string;
@@ -90,7 +90,7 @@ async function removeFinalizers(
 
 export async function uninstall(
   karmada: Client,
-  options: Removal,
+  options: UninstallSettings,
   report: (step: string) => void,
 ): Promise<void> {
   const { namespace, hosts = '', localHost } = options;

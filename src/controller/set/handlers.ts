@@ -1,7 +1,7 @@
 // The events that enqueue a set.
 import { SET_LABEL } from '../../api/labels.js';
 import type { NodeGroupSet } from '../../api/node-group-set.js';
-import { parentsOf, valuesAmong } from '../../groups/set-members.js';
+import { parentsOf, selectedLabelValues } from '../../groups/set-groups.js';
 import { conditionOf } from '../../kube/conditions.js';
 import { labelOf } from '../../kube/selectors.js';
 import type { WorkQueue } from '../../kube/work-queue.js';
@@ -61,7 +61,7 @@ export function watchNodesOfSets(ctx: ReconcileContext, queue: WorkQueue, cache:
   });
   cache.on('node', (previous, current) => {
     for (const set of setsOfHost(ctx, host))
-      if (hasChanged(previous, current, (node) => valuesAmong(set, [node])))
+      if (hasChanged(previous, current, (node) => selectedLabelValues(set, [node])))
         enqueueSoon(ctx, queue, set.metadata.name);
   });
   cache.on('syncState', () => enqueueSetsOfHost(ctx, queue, host));

@@ -5,7 +5,12 @@ import { SET_FINALIZER } from '../../api/labels.js';
 import { NODE_GROUP_SETS, type NodeGroupSet } from '../../api/node-group-set.js';
 import { NODE_GROUPS, type NodeGroup } from '../../api/node-group.js';
 import { isClusterOf } from '../../groups/group-cluster.js';
-import { memberFor, parentsOf, valueOfMember, valuesAmong } from '../../groups/set-members.js';
+import {
+  groupForLabelValue,
+  labelValueOfGroup,
+  parentsOf,
+  selectedLabelValues,
+} from '../../groups/set-groups.js';
 import { conditionOf, mergeConditions, type ConditionUpdate } from '../../kube/conditions.js';
 import { hasCode } from '../../kube/errors.js';
 import { hasFinalizer, isTerminating } from '../../kube/objects.js';
@@ -35,7 +40,7 @@ interface SetResult extends ReconcileResult {
 function membersOf(ctx: ReconcileContext, set: NodeGroupSet): Map<string, NodeGroup> {
   const members = new Map<string, NodeGroup>();
   for (const group of ctx.fleet.storedGroups.values()) {
-    const value = valueOfMember(set, group);
+    const value = labelValueOfGroup(set, group);
     if (value !== undefined) members.set(value, group);
   }
   return members;
@@ -65,16 +70,16 @@ async function syncMember(
   value: string,
 ): Promise<MemberProblem | 'conflict' | undefined> {
   const { fleet } = ctx;
-  const fromTemplate = memberFor(set, value);
+  const fromTemplate = groupForLabelValue(set, value);
   const { name } = fromTemplate.metadata;
   const [group, cluster] = [fleet.storedGroups.get(name), fleet.clusters.get(name)];
   const subject = `${set.spec.byLabel}=${value}`;
-  if (group ? valueOfMember(set, group) !== value : cluster && !isClusterOf(fromTemplate, cluster))
+  if (group ? labelValueOfGroup(set, group) !== value : cluster && !isClusterOf(fromTemplate, cluster))
     return {
       reason: 'NameClash',
       message: `${subject} needs the name ${name}, which another ${group ? 'NodeGroup' : 'Cluster'} has`,
     };
-  const wanted = group ? memberFor(set, value, group) : fromTemplate;
+  const wanted = group ? groupForLabelValue(set, value, group) : fromTemplate;
   if (isTerminating(group) || isDeepStrictEqual(wanted, group)) return undefined;
   return writeMember(ctx, wanted, group, subject);
 }
@@ -105,7 +110,7 @@ function readyConditionFor(
 async function syncMembers(ctx: ReconcileContext, set: NodeGroupSet): Promise<SetResult> {
   const cache = ctx.hostCacheOf(set.spec.cluster);
   const onNodes =
-    cache?.syncState === 'synced' ? valuesAmong(set, cache.nodes.values(), cache.membership) : [];
+    cache?.syncState === 'synced' ? selectedLabelValues(set, cache.nodes.values(), cache.membership) : [];
   const problems: MemberProblem[] = [];
   let requeueAfterMs: number | undefined;
   for (const value of [...new Set([...membersOf(ctx, set).keys(), ...onNodes])].sort()) {
@@ -149,7 +154,7 @@ async function deleteOrOrphanMembers(ctx: ReconcileContext, set: NodeGroupSet): 
     const slicer = new TimeSlicer();
     for (const [value, group] of members) {
       await slicer.yieldIfDue();
-      await deleteMember(ctx, group, memberFor(set, value, group));
+      await deleteMember(ctx, group, groupForLabelValue(set, value, group));
     }
     return members.length === 0;
   }

@@ -1,9 +1,11 @@
 // The numbers of the protobuf fields that translation reads or writes. Kubernetes never changes a field's number.
 import merge from 'lodash/merge.js';
+import { AFFINITY_TERMS } from '../../groups/pod-spec.js';
+import type { FieldStep } from '../../kube/field-path.js';
 import { KINDS } from '../../kube/kinds.js';
 import { qualifiedNameOf } from '../../kube/resources.js';
 import type { Field, Message } from '../wire/protobuf.js';
-import { deriveByResource, type FieldStep, type ReferenceType } from './reference-fields.js';
+import { deriveByResource, type ReferenceType } from './reference-fields.js';
 import { VOLUMES_NAME } from './view.js';
 
 const text = (id: number): Field => [id, 'text'];
@@ -27,10 +29,6 @@ const SELECTOR: Message = {
   matchExpressions: list(2, { key: text(1), values: texts(3) }),
 };
 const TERM: Message = { namespaces: texts(2), namespaceSelector: [4, SELECTOR] };
-const TERMS: Message = {
-  requiredDuringSchedulingIgnoredDuringExecution: list(1, TERM),
-  preferredDuringSchedulingIgnoredDuringExecution: list(2, { podAffinityTerm: [2, TERM] }),
-};
 const TOLERATION: Message = {
   key: text(1),
   operator: text(2),
@@ -41,7 +39,7 @@ const TOLERATION: Message = {
 const POD_SPEC: Message = {
   nodeSelector: [7, 'map'],
   nodeName: text(10),
-  affinity: [18, { podAffinity: [2, TERMS], podAntiAffinity: [3, TERMS] }],
+  ...AFFINITY_TERMS.reduce<Message>((message, path) => merge(message, nested(path, TERM)), {}),
   tolerations: list(22, TOLERATION),
 };
 const TEMPLATE: Message = { spec: [2, POD_SPEC] };

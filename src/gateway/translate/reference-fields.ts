@@ -1,13 +1,8 @@
 // The one table of fields that refer to a namespace or a ClusterRole. The JSON paths (references.ts) and the protobuf
 // messages (protobuf-messages.ts) are derived from it, so a new reference is one row. Pod affinity terms are not listed
 // here: the estimator renames them too, so their paths are in groups/pod-spec.ts.
+import type { FieldStep } from '../../kube/field-path.js';
 import { CLUSTER_ROLE_BINDINGS_NAME, ROLE_BINDINGS_NAME, VOLUMES_NAME } from './view.js';
-
-/**
- * A field's JSON name, and its number in the kind's generated.proto. `list` marks a repeated field. `inline` marks an
- * embedded Go struct, which is a level of its own in protobuf but not in JSON.
- */
-export type FieldStep = readonly [name: string, protobufNumber: number, shape?: 'list' | 'inline'];
 
 /** What is at the end of a path: a namespace's name, or one of Kubernetes' structs that hold a reference. */
 export type ReferenceType = 'namespace' | 'ownerReference' | 'roleRef' | 'subject' | 'networkPolicyPeer';

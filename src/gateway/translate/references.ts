@@ -1,10 +1,11 @@
 // Renames an object's references to namespaces and ClusterRoles. reference-fields.ts lists the fields.
 import { groupInName, hostNamespaceOf } from '../../api/names.js';
 import { withAffinityNamespacesRenamed, withNamespacesRenamed } from '../../groups/pod-spec.js';
+import { pathOfSteps, type FieldStep } from '../../kube/field-path.js';
 import type { ApiObject } from '../../kube/objects.js';
-import { EACH, updateObjectAt, updateStringAt, type JsonObject, type Path } from '../../util/json-path.js';
+import { updateObjectAt, updateStringAt, type JsonObject, type Path } from '../../util/json-path.js';
 import { pinnedPathsIn } from './pod-specs.js';
-import { deriveByResource, type FieldStep, type ReferenceType } from './reference-fields.js';
+import { deriveByResource, type ReferenceType } from './reference-fields.js';
 import { hostRoleOf, plainNamespaceOf, withoutPrefix, type View } from './view.js';
 
 interface Renamer {
@@ -39,11 +40,9 @@ function renameSubject(subject: JsonObject, view: View, { namespace }: Renamer):
 }
 
 function pathsOf(steps: FieldStep[]): Path[] {
-  const toPath = (it: FieldStep[]): Path =>
-    it.flatMap(([name, , shape]) => (shape === 'list' ? [name, EACH] : name));
   const inJson = steps.filter(([, , shape]) => shape !== 'inline');
   // An object that was decoded from protobuf has the inline steps too.
-  return inJson.length < steps.length ? [toPath(inJson), toPath(steps)] : [toPath(steps)];
+  return inJson.length < steps.length ? [pathOfSteps(inJson), pathOfSteps(steps)] : [pathOfSteps(steps)];
 }
 
 interface ReferencePath {

@@ -1,6 +1,11 @@
 // Decides what a write of a shared object stores: whose content wins, and which labels and annotations go where.
 import { shortHash } from '../../api/names.js';
-import { withClaims, type Revision, type SharedClaim, type SharedClaims } from '../../api/shared-claims.js';
+import {
+  withClaims,
+  type ContentRevision,
+  type SharedClaim,
+  type SharedClaims,
+} from '../../api/shared-claims.js';
 import { MANAGED_LABEL } from '../../kube/karmada/works.js';
 import { contentOf, type ApiObject, type Metadata } from '../../kube/objects.js';
 import { labelOf } from '../../kube/selectors.js';
@@ -20,14 +25,14 @@ function sorted(value: unknown): unknown {
     : value;
 }
 
-function originOf({ annotations }: Metadata): Omit<Revision, 'digest'> {
+function originOf({ annotations }: Metadata): Omit<ContentRevision, 'digest'> {
   return {
     uid: labelOf(annotations, 'resourcetemplate.karmada.io/uid'),
     generation: Number(labelOf(annotations, 'resourcetemplate.karmada.io/generation')) || undefined,
   };
 }
 
-function revisionOf(desired: ApiObject): Revision {
+function revisionOf(desired: ApiObject): ContentRevision {
   // Karmada copies a volume's binding from what it reads, so that says nothing about the template.
   const content = updateObjectAt(contentOf(desired), ['spec'], (spec) =>
     withField(spec, 'claimRef', undefined),
@@ -35,11 +40,15 @@ function revisionOf(desired: ApiObject): Revision {
   return { digest: shortHash(stringifyJson(sorted(content))), ...originOf(desired.metadata) };
 }
 
-function isOlder(wanted: Revision, other: Omit<Revision, 'digest'> | undefined): boolean {
+function isOlder(wanted: ContentRevision, other: Omit<ContentRevision, 'digest'> | undefined): boolean {
   return wanted.uid === other?.uid && (wanted.generation ?? Infinity) < (other?.generation ?? 0);
 }
 
-function isNewerThanApplied(wanted: Revision, applied: Revision, previous: Revision | undefined): boolean {
+function isNewerThanApplied(
+  wanted: ContentRevision,
+  applied: ContentRevision,
+  previous: ContentRevision | undefined,
+): boolean {
   const isNewTemplate = wanted.uid !== applied.uid && wanted.uid !== undefined && applied.uid !== undefined;
   if (wanted.generation !== undefined && !isNewTemplate) return wanted.generation > (applied.generation ?? 0);
   // There are no generations to compare, so a group that changes what it sends has the newer content.
@@ -48,7 +57,7 @@ function isNewerThanApplied(wanted: Revision, applied: Revision, previous: Revis
 
 /** The claims of other groups that want the stored content, unless `wanted` is known to be newer. */
 function conflictingClaims(
-  wanted: Revision,
+  wanted: ContentRevision,
   { applied, claims }: SharedClaims,
   own: SharedClaim | undefined,
 ): SharedClaim[] {
@@ -127,11 +136,15 @@ function withManagedLabel(metadata: Metadata, claim: SharedClaim, { hostOwned }:
 }
 
 /** Whether the host already has a later generation of the same template. */
-function isOutdated(wanted: Revision, { applied }: SharedClaims, current: ApiObject | undefined): boolean {
+function isOutdated(
+  wanted: ContentRevision,
+  { applied }: SharedClaims,
+  current: ApiObject | undefined,
+): boolean {
   return isOlder(wanted, applied) || isOlder(wanted, current && originOf(current.metadata));
 }
 
-function wantedRevision({ desired, keepsContent }: SharedWrite, { applied }: SharedClaims): Revision {
+function wantedRevision({ desired, keepsContent }: SharedWrite, { applied }: SharedClaims): ContentRevision {
   const sent = revisionOf(desired);
   return keepsContent && applied ? { ...sent, digest: applied.digest } : sent;
 }

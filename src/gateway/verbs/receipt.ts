@@ -1,5 +1,5 @@
 // Records in Karmada that a Work has a copy on the host, so that a copy that outlives its Work can be found.
-import { leaseFor } from '../../api/receipts.js';
+import { receiptLeaseFor } from '../../api/receipts.js';
 import { hasSeenCopy, workIdOf, workNamespaceOf, workOfCopy, WORKS } from '../../kube/karmada/works.js';
 import { LEASES } from '../../kube/leader-election.js';
 import type { ApiObject } from '../../kube/objects.js';
@@ -26,7 +26,7 @@ export async function writeReceipt(request: ResourceRequest, { metadata }: ApiOb
     if (!stored || workIdOf(stored.metadata) !== work.id) return;
     if (stored.spec.preserveResourcesOnDeletion) return;
     const receipt = { group, clusterUid, work, copy, isRepeat: hasSeenCopy(stored) };
-    const lease = leaseFor(receipt, request.group, stored.metadata.uid ?? '', karmadaNamespace);
+    const lease = receiptLeaseFor(receipt, request.group, stored.metadata.uid ?? '', karmadaNamespace);
     await karmada.apply(LEASES, lease, signal);
   });
 }

@@ -1,6 +1,6 @@
 // Reads and parses request bodies in JSON, YAML and protobuf.
 import type { IncomingMessage } from 'node:http';
-import { parse as parseYaml } from 'yaml';
+import { parseYaml } from '../../util/yaml.js';
 import { ApiError } from '../../kube/errors.js';
 import type { ApiObject } from '../../kube/objects.js';
 import { parseUntrustedJson } from '../../kube/request-json.js';
@@ -20,7 +20,7 @@ const PROTOBUF_TYPE = 'application/vnd.kubernetes.protobuf';
 
 // An API server's own limit.
 const MAX_BODY_BYTES = 3 * 2 ** 20;
-// YAML is parsed a hundred times slower than JSON. kubectl and client-go send JSON, for apply too.
+// YAML is parsed much more slowly than JSON. kubectl and client-go send JSON, for apply too.
 const MAX_YAML_BYTES = 128 * 2 ** 10;
 // The deepest real objects, CRDs with nested pod templates, stay below 100.
 const MAX_DEPTH = 256;
@@ -68,16 +68,8 @@ function fromYaml(bytes: Buffer): unknown {
     if (bytes.length > MAX_YAML_BYTES)
       throw new GatewayError(413, `a YAML body is limited to ${MAX_YAML_BYTES} bytes; send JSON`);
   }
-  // As Kubernetes reads YAML: `yes` is true, while dates and times stay text.
-  const isSupportedTag = (tag: unknown): boolean =>
-    isJsonObject(tag) && tag.format !== 'TIME' && !/(timestamp|binary|set|omap|pairs)$/.test(String(tag.tag));
-  const options = { version: '1.1', intAsBigInt: true, uniqueKeys: false, logLevel: 'error' } as const;
-  const value: unknown = parseYaml(bytes.toString(), {
-    ...options,
-    customTags: (tags) => tags.filter(isSupportedTag),
-  });
-  checkDepth(value);
-  return parseJson(stringifyJson(value));
+  // The round trip gives each alias a copy of its own.
+  return parseJson(stringifyJson(parseYaml(bytes.toString(), MAX_DEPTH)));
 }
 
 function decode({ type, bytes }: Payload, message: Message): Body {

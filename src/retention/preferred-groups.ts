@@ -12,7 +12,7 @@ import { isTerminating } from '../kube/objects.js';
 import type { Cluster } from '../kube/types.js';
 
 /** A Ready group that has a claim of the workload. */
-export interface DataSite {
+export interface GroupWithClaim {
   cluster: Cluster;
   /** When the workload left the group. Empty if that is unknown. */
   keptSince: string;
@@ -32,8 +32,12 @@ function remainingClusters(
 }
 
 /** The first sites with capacity, `count` at most. Undefined if the needed replicas do not fit in them. */
-function chooseSites(candidates: DataSite[], count: number, needed: number): DataSite[] | undefined {
-  const chosen: DataSite[] = [];
+function chooseSites(
+  candidates: GroupWithClaim[],
+  count: number,
+  needed: number,
+): GroupWithClaim[] | undefined {
+  const chosen: GroupWithClaim[] = [];
   let room = 0;
   for (const site of candidates) {
     const fits = site.room();
@@ -50,7 +54,7 @@ function chooseSites(candidates: DataSite[], count: number, needed: number): Dat
  */
 export function preferredGroups(
   binding: Binding,
-  sites: readonly DataSite[],
+  sites: readonly GroupWithClaim[],
   findCluster: (name: string) => Cluster | undefined,
 ): Set<string> | undefined {
   const remaining = remainingClusters(binding, findCluster);

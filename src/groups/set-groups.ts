@@ -41,7 +41,7 @@ export function parentsOf({ spec }: NodeGroupSet): string[] {
 }
 
 /** The values of the set's label on the nodes that it selects. `within` is applied only if `membership` is given. */
-export function valuesAmong(
+export function selectedLabelValues(
   set: NodeGroupSet,
   nodes: Iterable<NodeMetadata>,
   membership?: Membership,
@@ -73,7 +73,7 @@ function setRecordOf(group: NodeGroup | undefined): SetRecord {
 }
 
 /** The label value for which this set made the group, or undefined if it did not make it. */
-export function valueOfMember(set: NodeGroupSet, group: NodeGroup): string | undefined {
+export function labelValueOfGroup(set: NodeGroupSet, group: NodeGroup): string | undefined {
   const isFromSet = labelOf(group.metadata.labels, SET_LABEL) === set.metadata.name;
   const { value } = isFromSet && group.spec.cluster === set.spec.cluster ? setRecordOf(group) : {};
   // A copy of a generated group, saved under another name, is not the set's.
@@ -132,7 +132,7 @@ function specFor(set: NodeGroupSet, value: string, existing: NodeGroup | undefin
 }
 
 /** The group for one label value. The template decides the fields that it sets; an existing group keeps all others. */
-export function memberFor(set: NodeGroupSet, value: string, existing?: NodeGroup): NodeGroup {
+export function groupForLabelValue(set: NodeGroupSet, value: string, existing?: NodeGroup): NodeGroup {
   const { apiVersion, kind } = NODE_GROUPS;
   const [metadata, spec] = [metadataFor(set, value, existing), specFor(set, value, existing)];
   return { apiVersion, kind, ...existing, metadata, spec };

@@ -2,7 +2,12 @@ import test from 'ava';
 import fc from 'fast-check';
 import { parseNodeGroupSet } from '../../src/api/node-group-set.js';
 import { parseNodeGroup } from '../../src/api/node-group.js';
-import { groupNameFor, memberFor, valueOfMember, valuesAmong } from '../../src/groups/set-members.js';
+import {
+  groupForLabelValue,
+  groupNameFor,
+  labelValueOfGroup,
+  selectedLabelValues,
+} from '../../src/groups/set-groups.js';
 
 const setWith = (spec = {}) =>
   parseNodeGroupSet({
@@ -24,14 +29,14 @@ test('any label values give valid groups with distinct names, which a second pas
     fc.constantFrom('', 's-', 'x'.repeat(32)),
     (values, namePrefix) => {
       const set = setWith({ namePrefix, template: { spec: { overrides: [{ name: 'o', overriders: {} }] } } });
-      const groups = values.map((it) => parseNodeGroup(memberFor(set, it)));
+      const groups = values.map((it) => parseNodeGroup(groupForLabelValue(set, it)));
       t.is(new Set(groups.map(({ metadata }) => metadata.name)).size, values.length);
       t.deepEqual(
-        groups.map((group) => valueOfMember(set, group)),
+        groups.map((group) => labelValueOfGroup(set, group)),
         values,
       );
       t.deepEqual(
-        groups.map((group, i) => memberFor(set, values[i], group)),
+        groups.map((group, i) => groupForLabelValue(set, values[i], group)),
         groups,
       );
     },
@@ -45,16 +50,16 @@ test('only selected nodes give a value', (t) => {
     name: 'n',
     labels,
   }));
-  t.deepEqual([...valuesAmong(set, nodes as never)], ['a']);
+  t.deepEqual([...selectedLabelValues(set, nodes as never)], ['a']);
 });
 
 test("a copy, or a group with an invalid annotation, is not the set's", (t) => {
   const set = setWith();
-  const { metadata, spec } = memberFor(set, 'a');
-  t.is(valueOfMember(set, { metadata: { ...metadata, name: 'copy' }, spec }), undefined);
+  const { metadata, spec } = groupForLabelValue(set, 'a');
+  t.is(labelValueOfGroup(set, { metadata: { ...metadata, name: 'copy' }, spec }), undefined);
   for (const text of ['{', 'null', '{"value":1}', '{"value":"a","labels":1}'])
     t.is(
-      valueOfMember(set, {
+      labelValueOfGroup(set, {
         metadata: { ...metadata, annotations: { 'edgegroups.dev/from-set': text } },
         spec,
       }),
