@@ -1,4 +1,4 @@
-// The `serve` command: runs a Manager until the process is told to stop.
+// The `serve` command: runs a Manager until SIGTERM or SIGINT.
 import { once } from 'node:events';
 import { sleep } from '../util/waiting.js';
 import { createLog } from './log.js';
