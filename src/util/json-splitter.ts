@@ -1,5 +1,5 @@
 // Cuts JSON text into pieces that a parser can take one at a time, so that a List of 100,000 pods is never
-// in memory whole. Only the boundaries are found here.
+// in memory whole. Only the boundaries are found here: JSON.parse on the pieces is faster than a streaming parser.
 
 export interface Piece {
   text: string;
