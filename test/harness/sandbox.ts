@@ -1,5 +1,6 @@
 import { execFile, spawn, type ChildProcess } from 'node:child_process';
 import { randomInt } from 'node:crypto';
+import { createSocket } from 'node:dgram';
 import { once } from 'node:events';
 import { closeSync, mkdtempSync, openSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
@@ -13,13 +14,12 @@ const alive = new Set<ChildProcess>();
 process.on('exit', () => alive.forEach((child) => child.kill('SIGKILL')));
 for (const signal of ['SIGTERM', 'SIGINT', 'SIGHUP']) process.on(signal, () => process.exit(1));
 
-const handedOut = new Set<number>();
-
 /** A free loopback port below the ephemeral range, where no outgoing connection can take it first. */
 export async function freePort(): Promise<number> {
   const port = randomInt(10_000, 32_000);
-  if (handedOut.has(port)) return freePort();
-  handedOut.add(port);
+  // Holding the UDP port of that number reserves it among all test processes, for as long as this one runs.
+  const reservation = createSocket('udp4').bind(port, '127.0.0.1').unref();
+  if (!(await once(reservation, 'listening').catch(() => false))) return freePort();
   const server = createServer().listen(port, '127.0.0.1');
   const isFree = await once(server, 'listening').catch(() => false);
   await new Promise((resolve) => server.close(resolve));
